@@ -1,0 +1,26 @@
+"""The `subsim` command. Commands import their heavy libraries only when they run."""
+
+import sys
+
+import typer
+
+from subsim.errors import SubsimError
+
+app = typer.Typer(
+    help="Turn Reddit comment dumps into checked, versioned datasets of similar subreddits.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+MODULES = ()
+for module in MODULES:
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (SubsimError, OSError) as error:
+        sys.exit(f"subsim: {error}")

@@ -1,0 +1,51 @@
+"""Flags made from the settings model, and the two ways to print a result."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from subsim.settings import Settings, load_settings
+
+Command = Callable[..., None]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2, default=str, allow_nan=False))
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    default = field.default
+    text = field.description or ""
+    if not field.default_factory and default is not None:
+        text += f" Default: {','.join(default) if isinstance(default, list) else default}."
+    # Values stay text here, so that the model alone judges them.
+    kind = bool | None if field.annotation is bool else str | None
+    option = typer.Option(help=text, show_default=False, metavar="VALUE")
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """Give a command a flag for each named setting, and pass it the result as `settings`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            flags = {name: arguments.pop(name) for name in names}
+            given = {name: value for name, value in flags.items() if value is not None}
+            command(settings=load_settings(**given), **arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+        parameters = [*own, *map(_flag, names)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

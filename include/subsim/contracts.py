@@ -1,0 +1,210 @@
+"""One contract per published table. Schemas, expectations and the data dictionary come from it."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: pa.DataType
+    meaning: str
+    minimum: float | None = None
+    maximum: float | None = None
+    nullable: bool = False
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contract:
+    name: str
+    meaning: str
+    key: tuple[str, ...]
+    columns: tuple[Column, ...]
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(column.name, column.type) for column in self.columns])
+
+
+TEXT, COUNT, SMALL, REAL = pa.string(), pa.int64(), pa.int32(), pa.float64()
+
+EXCLUDED_REASONS = ("outside_period", "not_in_list", "nsfw", "too_few_comments", "below_top_n")
+
+SUBREDDIT = Column("subreddit", TEXT, "Lower-cased name, without r/.")
+NEIGHBOR = Column("neighbor", TEXT, "The other subreddit.")
+MEASURE = Column("measure", TEXT, "The similarity measure.")
+WEEK = Column("week", pa.date32(), "The week's Monday, UTC.")
+RANK = Column("rank", SMALL, "From 1, by descending score; ties by name.", 1)
+SCORE = Column("score", REAL, "Similarity by the measure; positive.", 0)
+TERM = Column("term", TEXT, "A word, or a phrase written with spaces.")
+AUTHOR = Column("pseudonym", TEXT, "Keyed hash of the author's name; stable within one home.")
+N_COMMENTS = Column("n_comments", COUNT, "Distinct valid comments, placeholders included.", 0)
+SHARED_AUTHORS = Column("shared_authors", COUNT, "Distinct authors who commented in both.", 0)
+WEIGHTS = (
+    Column("tf", COUNT, "Times it occurs in the subreddit.", 1),
+    Column("relative_tf", REAL, "tf over the subreddit's largest tf, before the df filter.", 0, 1),
+    Column("idf", REAL, "ln(included subreddits / those that have it).", 0),
+    Column("tf_idf", REAL, "(0.5 + 0.5 * relative_tf) * idf.", 0),
+)
+WEEKLY_MEASURES = ("term", "author", "author_tf")
+
+
+def _weekly(contract: Contract) -> Contract:
+    return Contract(
+        f"weekly_{contract.name}",
+        f"As {contract.name}, with each week standing alone.",
+        ("week", *contract.key),
+        (WEEK, *contract.columns),
+    )
+
+
+SUBREDDITS = Contract(
+    "subreddits",
+    "Every subreddit seen, profile pages aside, and why any is left out.",
+    ("subreddit",),
+    (
+        SUBREDDIT,
+        N_COMMENTS,
+        Column("n_authors", COUNT, "Distinct authors, without deleted and excluded ones.", 0),
+        Column("comments_rank", SMALL, "From 1, by n_comments; ties by name.", 1),
+        Column(
+            "nsfw",
+            pa.bool_(),
+            "At least half of its submissions are over_18. Null if none is held.",
+            nullable=True,
+        ),
+        Column("included", pa.bool_(), "Whether it has vectors and neighbours."),
+        Column(
+            "excluded_reason",
+            TEXT,
+            "Why it is not included. Null if it is.",
+            nullable=True,
+            values=EXCLUDED_REASONS,
+        ),
+    ),
+)
+
+DROPPED = (
+    Column("dropped_blank", COUNT, "Empty lines.", 0),
+    Column("dropped_bad_json", COUNT, "Lines that are not one JSON object in UTF-8.", 0),
+    Column("dropped_no_id", COUNT, "Rows with no usable id.", 0),
+    Column("dropped_no_subreddit", COUNT, "Rows with no usable subreddit.", 0),
+    Column("dropped_bad_time", COUNT, "Rows with no time, or one before 2005-06 or to come.", 0),
+    Column("dropped_duplicate", COUNT, "Repeats of a row kept from this or another source.", 0),
+)
+COVERAGE = Contract(
+    "coverage",
+    "What became of every line of every source: lines_read = kept + the dropped columns.",
+    ("source_sha256", "month"),
+    (
+        Column("source", TEXT, "File name of the dump."),
+        Column("source_sha256", TEXT, "SHA-256 of the file."),
+        Column("kind", TEXT, "What the file holds.", values=("comments", "submissions")),
+        Column("month", TEXT, "YYYY-MM, UTC. Null for lines with no usable time.", nullable=True),
+        Column("lines_read", COUNT, "Lines of the source that belong to the month.", 0),
+        Column("kept", COUNT, "Distinct valid rows.", 0),
+        *DROPPED,
+        Column("kept_on_profiles", COUNT, "Of those kept, the rows on u_ profile pages.", 0),
+        Column("kept_outside_period", COUNT, "Of the other kept rows, those outside the period.", 0),
+    ),
+)
+
+PHRASES = Contract(
+    "phrases",
+    "The phrase list that the terms were counted with.",
+    ("phrase",),
+    (
+        Column("phrase", TEXT, "Two to four words, with spaces."),
+        Column("count", COUNT, "Times it occurs in the pass 1 sample.", 1),
+        Column("pmi", REAL, "Pointwise mutual information, in nats."),
+    ),
+)
+
+TFIDF_TERMS = Contract(
+    "tfidf_terms",
+    "Each included subreddit's term vector.",
+    ("subreddit", "term"),
+    (SUBREDDIT, TERM, *WEIGHTS),
+)
+TFIDF_AUTHORS = Contract(
+    "tfidf_authors",
+    "Each included subreddit's author vector.",
+    ("subreddit", "pseudonym"),
+    (SUBREDDIT, AUTHOR, *WEIGHTS),
+)
+
+TOP_TERMS = Contract(
+    "top_terms",
+    "The terms that most mark each subreddit out.",
+    ("subreddit", "term"),
+    (SUBREDDIT, TERM, RANK, replace(SCORE, meaning="relative_tf * idf.")),
+)
+
+NEIGHBORS = Contract(
+    "neighbors",
+    "Each subreddit's most similar others, by each measure, with the evidence.",
+    ("measure", "subreddit", "neighbor"),
+    (
+        MEASURE,
+        SUBREDDIT,
+        NEIGHBOR,
+        RANK,
+        SCORE,
+        SHARED_AUTHORS,
+        Column(
+            "lift",
+            REAL,
+            "Visits to the neighbour over those expected. Null if either has no known author.",
+            0,
+            nullable=True,
+        ),
+    ),
+)
+
+WEEKLY_NEIGHBORS = Contract(
+    "weekly_neighbors",
+    "Neighbours in each week, which has its own subreddits and idf.",
+    ("week", *NEIGHBORS.key),
+    (WEEK, replace(MEASURE, values=WEEKLY_MEASURES), SUBREDDIT, NEIGHBOR, RANK, SCORE),
+)
+
+WEEKLY_SUBREDDITS = Contract(
+    "weekly_subreddits",
+    "The subreddits included in each week.",
+    ("week", "subreddit"),
+    (
+        WEEK,
+        SUBREDDIT,
+        N_COMMENTS,
+        Column("partial", pa.bool_(), "Monthly or daily dumps do not cover all seven days."),
+        *(
+            Column(
+                f"density_{measure}",
+                REAL,
+                f"Summed {measure} similarity to the week's other subreddits. Null if not computed.",
+                0,
+                nullable=True,
+            )
+            for measure in WEEKLY_MEASURES
+        ),
+    ),
+)
+
+CONTRACTS = {
+    contract.name: contract
+    for contract in (
+        SUBREDDITS,
+        COVERAGE,
+        PHRASES,
+        TFIDF_TERMS,
+        TFIDF_AUTHORS,
+        TOP_TERMS,
+        NEIGHBORS,
+        WEEKLY_NEIGHBORS,
+        WEEKLY_SUBREDDITS,
+        _weekly(TFIDF_TERMS),
+        _weekly(TFIDF_AUTHORS),
+    )
+}

@@ -1,0 +1,1 @@
+"""Pure computation on Arrow, Polars and NumPy values: no Spark, no files."""

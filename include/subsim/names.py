@@ -1,0 +1,43 @@
+"""Subreddit and author names as people type them."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from subsim.errors import SubsimError
+
+Kind = Literal["subreddit", "author"]
+
+_PREFIX = {"subreddit": "r", "author": "u|user"}
+_NAME = re.compile(r"[\w.:-]+|\[deleted\]")
+
+
+def clean_name(typed: str, kind: Kind = "subreddit") -> str:
+    """`Python`, `r/Python`, `/r/python/` and the page's URL all give `python`."""
+    text = typed.strip().lower()
+    prefixed = re.search(rf"(?:^|/)(?:{_PREFIX[kind]})/\s*([^/?#]+)", text)
+    return prefixed[1].strip() if prefixed else text
+
+
+def read_names(path: Path, kind: Kind) -> list[str]:
+    """The sorted, distinct names in a file with one a line. A line starting with `#` is a note."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise SubsimError(f"{path} is not UTF-8 text. Save it as UTF-8, one name a line.") from None
+    except OSError as error:
+        raise SubsimError(f"Cannot read the {kind} list {path}: {error.strerror}.") from None
+    names = set()
+    for number, line in enumerate(lines, 1):
+        # Spreadsheets add quotes, and separators for empty cells.
+        cell = line.strip().strip(",;\t ").strip("\"'")
+        if not cell or cell.startswith("#"):
+            continue
+        name = clean_name(cell, kind)
+        if not _NAME.fullmatch(name):
+            raise SubsimError(
+                f"{path}, line {number}: {line.strip()[:60]!r} is not one {kind} name. "
+                "Put one name on each line, and start other lines with #."
+            )
+        names.add(name)
+    return sorted(names)

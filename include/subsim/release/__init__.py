@@ -1,0 +1,1 @@
+"""Published releases: writing, reading and upkeep."""

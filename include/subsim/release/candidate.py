@@ -1,0 +1,48 @@
+"""What the pipeline hands over to be checked and published."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+# Who asked for the run. It decides which link the release may take.
+Origin = Literal["command", "schedule", "manual", "backfill"]
+
+
+class Input(BaseModel):
+    name: str
+    sha256: str
+    bytes: int
+    kind: Literal["comments", "submissions"]
+
+
+class Month(BaseModel):
+    month: str
+    n_comments: int
+    complete: bool
+
+
+class Provenance(BaseModel):
+    """Everything that a release says about itself. It holds no path, author or key."""
+
+    fingerprint: str  # of the inputs' contents, the settings, the phrase list and the code
+    code_version: str
+    synthetic: bool
+    settings: dict[str, Any]  # those that shape a release; a list file stands as count and digest
+    inputs: list[Input]
+    first_day: date
+    last_day: date
+    months: list[Month]
+    phrase_list: dict[str, Any]  # id, min_count, sampled_words, learned_from_comments
+    empty_measures: dict[str, str]  # measure: why it has no neighbours
+    dimsum_recall: dict[str, float]  # measure: share of a sample's exact neighbours found
+    names_not_found: list[str]  # of included_subreddits
+
+
+@dataclass(frozen=True)
+class Candidate:
+    provenance: Provenance
+    tables: dict[str, list[Path]]  # Parquet files in the store; at least one for each table
+    matrices: dict[str, Path]  # Feather files in the store
