@@ -1,0 +1,105 @@
+"""Where things are in an output directory, and the manifest that describes one release."""
+
+import json
+import re
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from subsim.errors import SubsimError
+from subsim.release.candidate import Provenance
+from subsim.settings import LINK_NAME
+
+FORMAT_VERSION = 1
+
+# In the output directory.
+RELEASES = "releases"
+CATALOG = "catalog.json"
+
+# In a release.
+DATA = "data"
+MATRICES = "matrices"
+MANIFEST = "manifest.json"
+DESCRIPTOR = "datapackage.json"
+README = "README.md"
+CHANGES = "changes.json"
+QUALITY_CHECKS = "quality/checks.json"
+QUALITY_RESULTS = "quality/great_expectations.json"
+QUALITY_REPORT = "quality/report.html"
+
+NAME_COLUMN = "_subreddit"
+FINGERPRINT_DIGITS = 10
+
+Document = TypeVar("Document", bound=BaseModel)
+
+
+class File(BaseModel):
+    sha256: str
+    bytes: int
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    id: str
+    provenance: Provenance
+    rows: dict[str, int]  # by table
+    matrices: list[str]  # measures
+    files: dict[str, File]  # by path within the release; every file but the manifest
+
+
+def release_id(provenance: Provenance) -> str:
+    return f"{provenance.last_day}-{provenance.fingerprint[:FINGERPRINT_DIGITS]}"
+
+
+def release_folder(output: Path, release: str) -> Path:
+    return output / RELEASES / release
+
+
+def table_folder(release: Path, table: str) -> Path:
+    return release / DATA / table
+
+
+def table_files(release: Path, table: str) -> list[Path]:
+    return sorted(table_folder(release, table).glob("*.parquet"))
+
+
+def matrix_file(release: Path, measure: str) -> Path:
+    return release / MATRICES / f"{measure}.feather"
+
+
+def resolve(output: Path, name_or_id: str = "latest") -> Path:
+    """The real folder of the release with this id, or of the one that this link names now."""
+    if re.fullmatch(LINK_NAME, name_or_id):
+        if release_folder(output, name_or_id).is_dir():
+            return release_folder(output, name_or_id).resolve()
+        if (output / name_or_id).is_symlink() and (output / name_or_id).is_dir():
+            return (output / name_or_id).resolve()
+    if not any((output / RELEASES).glob("*")):
+        raise SubsimError(
+            f"Nothing is published in {output}. Run `subsim build`, or point --output elsewhere."
+        )
+    raise SubsimError(
+        f"{output} has no release or link called {name_or_id!r}. `subsim releases` lists them."
+    )
+
+
+def read_versioned(path: Path, model: type[Document]) -> Document:
+    """Read a JSON document that states its format version, and refuse a newer one."""
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["format_version"]
+        if version > FORMAT_VERSION:
+            raise SubsimError(
+                f"{path} is in format {version}, and this subsim knows formats up to "
+                f"{FORMAT_VERSION}. Upgrade subsim; nothing was changed."
+            )
+        return model.model_validate(document)
+    except (ValueError, KeyError, TypeError):
+        raise SubsimError(f"{path} is damaged. Restore it from a copy.") from None
+    except OSError as error:
+        raise SubsimError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return read_versioned(folder / MANIFEST, Manifest)
