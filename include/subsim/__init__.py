@@ -1,3 +1,21 @@
 """Which subreddits are alike, by what is said in them and by who comments in them."""
 
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subsim.release.reader import Release
+
 __version__ = "0.1.0"
+
+
+def open_release(path: str | PathLike[str], release: str = "latest") -> "Release":
+    """Open a release's folder, or the release of that link or id in an output directory or home.
+
+    A link is followed once, here, so what is published later never mixes into the result.
+    """
+    # Every command and Spark task imports this package, and most need no reader.
+    from subsim.release.reader import Release
+    from subsim.release.reader_snapshot import locate
+
+    return Release(locate(path, release))

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from subsim.cli import read
 from subsim.errors import SubsimError
 
 app = typer.Typer(
@@ -14,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-MODULES = ()
+MODULES = (read,)
 for module in MODULES:
     app.add_typer(module.commands)
 

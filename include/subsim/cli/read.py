@@ -1,0 +1,161 @@
+"""Commands that read a release: similar, explain and explore."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from subsim.cli.options import AsJson, print_json, with_settings
+from subsim.release.reader_wording import counted, score_text
+from subsim.settings import Settings
+
+if TYPE_CHECKING:
+    from subsim.release.reader_snapshot import Snapshot
+
+commands = typer.Typer()
+
+Name = Annotated[str, typer.Argument(help="A subreddit: python, r/Python or its URL.")]
+Chosen = Annotated[str, typer.Option("--release", metavar="NAME", help="A link's name or an id.")]
+Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to show.")]
+
+
+def _open(settings: Settings, release: str) -> "Snapshot":
+    from subsim.release.reader_snapshot import Snapshot, locate
+
+    return Snapshot(locate(settings.output, release))
+
+
+def _print_table(columns: dict[str, Iterable[str]], text: tuple[str, ...]) -> None:
+    """Print columns under their headings. Those named in `text` go left, and numbers right."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    heads = [Column(Text(head), justify="left" if head in text else "right") for head in columns]
+    table = Table(*heads, box=None, pad_edge=False)
+    for cells in zip(*columns.values(), strict=True):
+        table.add_row(*(Text(_printable(cell)) for cell in cells))
+    # A narrow terminal may wrap a line, but a name is never cut short.
+    Console(width=400).print(table)
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+
+
+def _source(release: "Snapshot") -> str:
+    about = release.provenance
+    synthetic = ", synthetic data" if about.synthetic else ""
+    return f"release {release.id}, {about.first_day} to {about.last_day}{synthetic}"
+
+
+def _names(given: list[str] | None) -> list[str]:
+    return [name for names in given or () for name in names.split(",") if name.strip()]
+
+
+@commands.command()
+@with_settings("home", "output")
+def similar(
+    settings: Settings,
+    name: Name,
+    measure: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Default: blend, or the first that has neighbours."),
+    ] = None,
+    k: Count = 10,
+    plus: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Add these subreddits' embeddings.")
+    ] = None,
+    minus: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Subtract these.")
+    ] = None,
+    release: Chosen = "latest",
+    as_json: AsJson = False,
+) -> None:
+    """Show a subreddit's nearest neighbours, or why it has none."""
+    from subsim.release import reader_similar
+
+    opened = _open(settings, release)
+    found = reader_similar.similar(opened, name, measure, k, _names(plus), _names(minus))
+    if as_json:
+        return print_json(asdict(found))
+    if found.why_empty:
+        return print(_printable(found.why_empty))
+
+    rows = found.neighbors
+    added = " + ".join(f"r/{each}" for each in (found.subreddit, *found.plus))
+    subject = added + "".join(f" - r/{each}" for each in found.minus)
+    print(_printable(f"Nearest to {subject} by {found.measure} ({_source(opened)})"), end="\n\n")
+    columns = {
+        "#": [str(row["rank"]) for row in rows],
+        "subreddit": [f"r/{row['neighbor']}{' (adult)' if row['nsfw'] else ''}" for row in rows],
+        "score": [score_text(found.measure, row["score"]) for row in rows],
+        "comments": [f"{row['n_comments']:,}" for row in rows],
+    }
+    if any(row["lift"] is not None for row in rows):
+        columns["shared authors"] = [f"{row['shared_authors']:,}" for row in rows]
+        columns["lift"] = ["–" if row["lift"] is None else f"{row['lift']:,.1f}" for row in rows]
+    _print_table(dict(columns), text=("subreddit",))
+
+
+@commands.command()
+@with_settings("home", "output")
+def explain(
+    settings: Settings,
+    a: Name,
+    b: Name,
+    k: Count = 10,
+    release: Chosen = "latest",
+    as_json: AsJson = False,
+) -> None:
+    """Show why two subreddits are alike: scores and ranks, shared authors and shared terms."""
+    from subsim.release import reader_explain
+
+    opened = _open(settings, release)
+    found = reader_explain.explain(opened, a, b, k)
+    if as_json:
+        return print_json(asdict(found))
+
+    a, b = _printable(f"r/{found.a}"), _printable(f"r/{found.b}")
+    print(f"{a} and {b} ({_source(opened)})", end="\n\n")
+    if standings := found.measures:
+        _print_table(
+            {
+                "measure": [each.measure for each in standings],
+                "score": [score_text(each.measure, each.score) for each in standings],
+                f"rank for {a}": [str(each.rank or "unlisted") for each in standings],
+                f"rank for {b}": [str(each.reverse_rank or "unlisted") for each in standings],
+            },
+            text=("measure",),
+        )
+    print("\n" + _printable(found.authors_in_words()))
+    if terms := found.terms:
+        print(f"\nThey share {counted(terms.n_shared, 'term')}.")
+        lists = {"much used in both": terms.characteristic, "adding most": terms.contributing}
+        for heading, rows in lists.items():
+            if rows:
+                print()
+                shares = [row["contribution"] / terms.cosine for row in rows]
+                columns = {
+                    heading: [row["term"] for row in rows],
+                    f"in {a}": [f"{row['count_a']:,}" for row in rows],
+                    f"in {b}": [f"{row['count_b']:,}" for row in rows],
+                    "share of term score": [f"{share:.2%}" for share in shares],
+                }
+                _print_table(dict(columns), text=(heading,))
+
+
+@commands.command()
+@with_settings("home", "output")
+def explore(
+    settings: Settings,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="On loopback; 0 takes a free one.")
+    ] = 8050,
+    release: Chosen = "latest",
+) -> None:
+    """Serve the explorer on this machine until interrupted."""
+    from subsim.explorer.server import serve
+
+    serve(settings.output, release, port)

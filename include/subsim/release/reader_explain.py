@@ -1,0 +1,172 @@
+"""Why two subreddits are alike: their terms, their authors, and their place in each measure."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+import pyarrow.compute as pc
+
+from subsim.errors import SubsimError
+from subsim.release.reader_files import as_numpy
+from subsim.release.reader_snapshot import Row, Snapshot
+from subsim.release.reader_wording import counted
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A pair in one measure. A rank is None if the one is not among the other's neighbours."""
+
+    measure: str
+    score: float | None  # from a to b; None if the release does not hold it
+    rank: int | None  # of b among a's neighbours
+    reverse_rank: int | None
+
+
+@dataclass(frozen=True)
+class Authors:
+    in_a: int
+    in_b: int
+    shared: int | None
+    expected: float | None  # if a's authors chose subreddits by size alone
+    lift: float | None
+
+
+@dataclass(frozen=True)
+class Terms:
+    n_shared: int
+    cosine: float
+    # Each row has term, count_a, count_b, and its contribution to the cosine.
+    contributing: list[Row]  # by contribution, which favours the rare
+    characteristic: list[Row]  # by relative_tf * idf in both, which favours the much used
+
+
+@dataclass(frozen=True)
+class Explanation:
+    release: str
+    a: str
+    b: str
+    measures: list[Standing]
+    authors: Authors
+    terms: Terms | None
+
+    def authors_in_words(self) -> str:
+        authors = self.authors
+        if not authors.in_a or not authors.in_b:
+            name = self.b if authors.in_a else self.a
+            return f"No author of r/{name} is known, so their audiences cannot be compared."
+        sizes = f"r/{self.a} has {counted(authors.in_a, 'author')} and r/{self.b} {authors.in_b:,}."
+        if authors.shared is None:
+            return f"{sizes} How many they share is not in this release: add wang to --matrices."
+        shared = f"{sizes} They share {authors.shared:,}"
+        if authors.expected is None:
+            return f"{shared}."
+        expected = (
+            f"{authors.expected:,.1f}" if authors.expected >= 1 else f"{authors.expected:.2g}"
+        )
+        lift = f": {authors.lift:,.1f} times as many" if authors.shared else ""
+        return f"{shared}, where chance would give {expected}{lift}."
+
+
+def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanation:
+    a, b = release.find(first), release.find(second)
+    if a == b:
+        raise SubsimError(f"Both names are r/{a}. Give two different subreddits.")
+    forward, backward = _listed(release, a, b), _listed(release, b, a)
+    authors, visits = _authors(release, a, b, forward, backward)
+    terms = _terms(release, a, b, k) if "tfidf_terms" in release.tables else None
+
+    def score(measure: str) -> float | None:
+        if measure in forward:
+            return forward[measure]["score"]
+        if measure in release.matrices:
+            return release.mapped(measure).take([b], [a]).item()
+        if measure in backward and measure not in ("relevancy", "blend"):
+            return backward[measure]["score"]
+        if measure.endswith("_lsa") and measure in release.embedded:
+            x, y = (release.vectors(measure, subreddit=name)[1] for name in (a, b))
+            return float(x[0] @ y[0]) if len(x) and len(y) else 0.0
+        if measure == "term" and terms:
+            return terms.cosine
+        return _from_overlap(release, measure, authors, visits)
+
+    def rank(listed: dict[str, Row], measure: str) -> int | None:
+        return listed[measure]["rank"] if measure in listed else None
+
+    standings = [
+        Standing(measure, score(measure), rank(forward, measure), rank(backward, measure))
+        for measure in release.measures
+        if measure not in release.provenance.empty_measures
+    ]
+    return Explanation(release.id, a, b, standings, authors, terms)
+
+
+def _listed(release: Snapshot, name: str, neighbor: str) -> dict[str, Row]:
+    rows = release.rows("neighbors", subreddit=name, neighbor=neighbor)
+    return {row["measure"]: row for row in rows.to_pylist()}
+
+
+def _authors(
+    release: Snapshot, a: str, b: str, forward: dict[str, Row], backward: dict[str, Row]
+) -> tuple[Authors, float | None]:
+    """The overlap, and V: all visits by a's authors, if the release holds enough to tell."""
+    in_a, in_b = (release.included[name]["n_authors"] for name in (a, b))
+    if not in_a or not in_b:
+        return Authors(in_a, in_b, 0, None, None), None
+    share = in_b / sum(row["n_authors"] for row in release.included.values())
+    listed = [*forward.values(), *backward.values()]
+    shared = listed[0]["shared_authors"] if listed else None
+    visits = None
+    if "wang" in release.matrices:
+        matrix = release.mapped("wang")
+        overlaps = matrix.take([a])[:, 0]
+        shared, visits = int(overlaps[matrix.position[b]]), float(overlaps.sum(dtype=np.float64))
+    elif forward and shared and release.settings["relevancy_visits"] == "authors":
+        visits = shared / listed[0]["lift"] / share
+    if shared is None or visits is None:
+        return Authors(in_a, in_b, shared, None, None), None
+    return Authors(in_a, in_b, shared, visits * share, shared / (visits * share)), visits
+
+
+def _from_overlap(
+    release: Snapshot, measure: str, authors: Authors, visits: float | None
+) -> float | None:
+    shared, expected = authors.shared, authors.expected
+    if shared is None:
+        return None
+    if measure == "wang":
+        return shared
+    if measure == "jaccard":
+        return shared and shared / (authors.in_a + authors.in_b - shared)
+    by_authors = release.settings["relevancy_visits"] == "authors"
+    if measure == "relevancy" and by_authors and visits and expected:
+        return (shared - expected) / sqrt(expected * (1 - expected / visits))
+    return None
+
+
+def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
+    columns = ["term", "tf", "idf", "tf_idf"]
+    x, y = (release.rows("tfidf_terms", columns, subreddit=name) for name in (a, b))
+    places = pc.index_in(x["term"], value_set=y["term"])
+    in_x, in_y = x.filter(pc.is_valid(places)), y.take(pc.drop_null(places))
+    if not len(in_x) or not as_numpy(in_x["idf"]).any():
+        return Terms(len(in_x), 0.0, [], [])
+
+    norms = np.linalg.norm(as_numpy(x["tf_idf"])) * np.linalg.norm(as_numpy(y["tf_idf"]))
+    contribution = as_numpy(in_x["tf_idf"]) * as_numpy(in_y["tf_idf"]) / norms
+    count_a, count_b = as_numpy(in_x["tf"]), as_numpy(in_y["tf"])
+    # Each subreddit's largest tf is a constant, so this orders as the two top_terms scores do.
+    prominence = as_numpy(in_x["idf"]) ** 2 * count_a * count_b
+
+    def top(weights: np.ndarray) -> list[Row]:
+        return [
+            {
+                "term": in_x["term"][at].as_py(),
+                "count_a": int(count_a[at]),
+                "count_b": int(count_b[at]),
+                "contribution": float(contribution[at]),
+            }
+            for at in np.argsort(-weights, kind="stable")[:k].tolist()
+            if weights[at] > 0
+        ]
+
+    return Terms(len(in_x), float(contribution.sum()), top(contribution), top(prominence))

@@ -1,0 +1,82 @@
+"""Which subreddits are like this one, or like a sum and difference of several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from subsim.errors import SubsimError
+from subsim.release.reader_snapshot import Row, Snapshot
+from subsim.release.reader_wording import why_no_neighbors
+
+
+@dataclass(frozen=True)
+class Similar:
+    release: str
+    subreddit: str
+    plus: list[str]
+    minus: list[str]
+    measure: str
+    neighbors: list[Row]  # rank, neighbor, score, shared_authors, lift, n_comments, nsfw
+    why_empty: str | None
+
+
+def similar(
+    release: Snapshot,
+    subreddit: str,
+    measure: str | None = None,
+    k: int | None = None,
+    plus: Sequence[str] = (),
+    minus: Sequence[str] = (),
+) -> Similar:
+    """The first k neighbours, by the measure or else by the first that gives this subreddit any."""
+    if k is not None and k < 1:
+        raise SubsimError(f"k must be at least 1, not {k}.")
+    name = release.find(subreddit)
+    plus, minus = list(map(release.find, plus)), list(map(release.find, minus))
+    if plus or minus:
+        measure = release.embedding(measure)
+        rows = _nearest_to_sum(release, measure, [name, *plus], minus)
+    elif measure:
+        measure = release.measure(measure)
+        rows = release.ranked(name, measure)
+    else:
+        lists = ((each, release.ranked(name, each)) for each in release.measures)
+        measure, rows = next((found for found in lists if found[1]), (release.measures[0], []))
+
+    neighbors = [
+        row | {key: release.included[row["neighbor"]][key] for key in ("n_comments", "nsfw")}
+        for row in rows[:k]
+    ]
+    why = None if rows else why_no_neighbors(release.included[name], measure, release.provenance)
+    return Similar(release.id, name, plus, minus, measure, neighbors, why)
+
+
+def _nearest_to_sum(
+    release: Snapshot, measure: str, plus: list[str], minus: list[str]
+) -> list[Row]:
+    names, vectors = release.vectors(measure)
+    position = {name: at for at, name in enumerate(names)}
+    target = np.zeros(vectors.shape[1])
+    for sign, operands in ((1, plus), (-1, minus)):
+        for name in operands:
+            if name not in position or not vectors[position[name]].any():
+                raise SubsimError(
+                    f"r/{name} has no {measure} embedding: it has nothing in common with the other "
+                    "subreddits by that measure. Try another measure, or leave it out."
+                )
+            target += sign * vectors[position[name]]
+    length = np.linalg.norm(target)
+    if length < 1e-6:
+        raise SubsimError("What is added and what is taken away cancel out. Leave one of them out.")
+
+    scores = vectors @ (target / length).astype(np.float32)
+    operands = [*plus, *minus]
+    found = [pair for pair in zip(scores.tolist(), names, strict=True) if pair[0] > 0]
+    found = sorted((-score, name) for score, name in found if name not in operands)
+    if not found:
+        raise SubsimError(f"No other subreddit lies in that direction by {measure}.")
+    return [
+        {"rank": rank, "neighbor": name, "score": -score, "shared_authors": None, "lift": None}
+        for rank, (score, name) in enumerate(found, 1)
+    ]

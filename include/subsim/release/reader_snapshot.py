@@ -1,0 +1,173 @@
+"""An open release as plain rows: what the pandas API, the commands and the explorer all read."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from subsim.errors import SubsimError
+from subsim.names import clean_name
+from subsim.release.layout import MANIFEST, matrix_file, read_manifest, resolve, table_files
+from subsim.release.reader_files import KeyedTable, MappedMatrix, as_numpy
+from subsim.release.reader_wording import why_absent
+
+Row = dict[str, Any]
+
+
+def locate(path: str | PathLike[str], release: str = "latest") -> Path:
+    """The real folder of a release, given itself, a link to it, its output directory or home."""
+    path = Path(path).expanduser()
+    if (path / MANIFEST).is_file():
+        if release != "latest":
+            raise SubsimError(
+                f"{path} is itself a release. To choose {release!r}, give its output directory."
+            )
+        return path.resolve()
+    output = path / "published" if (path / "published").is_dir() else path
+    return resolve(output, release)
+
+
+class AbsentSubreddit(SubsimError):
+    """The release has no results for a name. `facts` is its row of `subreddits`, if it was seen."""
+
+    def __init__(self, name: str, why: str, facts: Row | None, near: list[str]) -> None:
+        guesses = f" Did you mean {', '.join(f'r/{guess}' for guess in near)}?" if near else ""
+        super().__init__(why + guesses)
+        self.name, self.why, self.facts, self.near = name, why, facts, near
+
+
+class Snapshot:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder
+        self.manifest = read_manifest(folder)
+        self.id = self.manifest.id
+        self.provenance = self.manifest.provenance
+        self.settings = self.provenance.settings
+        self.tables = sorted(self.manifest.rows)
+        self.matrices = self.manifest.matrices
+        self._keyed: dict[str, KeyedTable] = {}
+        self._mapped: dict[str, MappedMatrix] = {}
+
+    def __repr__(self) -> str:
+        period = f"{self.provenance.first_day} to {self.provenance.last_day}"
+        return f"<subsim release {self.id}, {period}>"
+
+    def files(self, table: str) -> list[Path]:
+        if table not in self.tables:
+            raise SubsimError(
+                f"Release {self.id} has no table {table!r}. It has {', '.join(self.tables)}."
+            )
+        paths = table_files(self.path, table)
+        if not paths:
+            raise SubsimError(
+                f"The files of {table} are gone from release {self.id}. "
+                "It may have been pruned; `subsim releases` lists those that remain."
+            )
+        return paths
+
+    def rows(self, table: str, columns: list[str] | None = None, **wanted: str) -> pa.Table:
+        """The rows of a table with the given subreddit, measure or other text values."""
+        if table not in self._keyed:
+            self._keyed[table] = KeyedTable(self.files(table))
+        return self._keyed[table].rows(columns, **wanted)
+
+    def mapped(self, measure: str) -> MappedMatrix:
+        if measure not in self.matrices:
+            raise SubsimError(
+                f"Release {self.id} has no full matrix of {measure!r}. It has "
+                f"{', '.join(self.matrices) or 'none'}; the `matrices` setting chooses them."
+            )
+        if measure not in self._mapped:
+            self._mapped[measure] = MappedMatrix(matrix_file(self.path, measure))
+        return self._mapped[measure]
+
+    @cached_property
+    def measures(self) -> list[str]:
+        """Every measure computed, the one to show first at the front and empty ones last."""
+        empty = self.provenance.empty_measures
+        return sorted(self.settings["measures"], key=lambda name: (name in empty, name != "blend"))
+
+    def measure(self, name: str | None) -> str:
+        if name is None:
+            return self.measures[0]
+        if name.lower() not in self.measures:
+            raise SubsimError(
+                f"Release {self.id} has no measure {name!r}. It has {', '.join(self.measures)}."
+            )
+        return name.lower()
+
+    @cached_property
+    def included(self) -> dict[str, Row]:
+        """The included subreddits, largest first. The rest can be millions, and stay on disk."""
+        found = []
+        for path in self.files("subreddits"):
+            with pq.ParquetFile(path) as parquet:
+                for batch in parquet.iter_batches():
+                    found += batch.filter(batch["included"]).to_pylist()
+        return {row["subreddit"]: row for row in sorted(found, key=lambda r: r["comments_rank"])}
+
+    def seen(self, name: str) -> Row | None:
+        """The name's row of `subreddits`, included or not."""
+        if name in self.included:
+            return self.included[name]
+        return next(iter(self.rows("subreddits", subreddit=name).to_pylist()), None)
+
+    def near(self, name: str, limit: int = 5) -> list[str]:
+        """Included names a few slips of the hand away, closest and then largest first."""
+        from rapidfuzz import distance, process
+
+        slips = min(1 + len(name) // 5, 3)
+        found = process.extract(
+            name, list(self.included), scorer=distance.OSA.distance, score_cutoff=slips, limit=limit
+        )
+        return [guess for guess, _, _ in found]
+
+    def find(self, typed: str) -> str:
+        """The included subreddit that someone means, or an error that says why there is none."""
+        name = clean_name(typed)
+        if name in self.included:
+            return name
+        facts = self.seen(name)
+        why = why_absent(name, facts, self.provenance)
+        raise AbsentSubreddit(name, why, facts, [] if facts else self.near(name))
+
+    def ranked(self, name: str, measure: str) -> list[Row]:
+        """The subreddit's published neighbours, nearest first."""
+        columns = ["rank", "neighbor", "score", "shared_authors", "lift"]
+        rows = self.rows("neighbors", columns, measure=measure, subreddit=name)
+        return rows.sort_by("rank").to_pylist()
+
+    @cached_property
+    def embedded(self) -> list[str]:
+        """The measures that have vectors in `embeddings`."""
+        if "embeddings" not in self.tables:
+            return []
+        held = pc.unique(self.rows("embeddings", ["measure"])["measure"]).to_pylist()
+        return [measure for measure in self.measures if measure in held]
+
+    def vectors(self, measure: str | None, **wanted: str) -> tuple[list[str], np.ndarray]:
+        """Names, and their embeddings as the rows of an array."""
+        rows = self.rows(
+            "embeddings", ["subreddit", "vector"], measure=self.embedding(measure), **wanted
+        )
+        if not len(rows):
+            return [], np.empty((0, 0), np.float32)
+        values = as_numpy(pc.list_flatten(rows["vector"]))
+        return rows["subreddit"].to_pylist(), values.reshape(len(rows), -1)
+
+    def embedding(self, measure: str | None) -> str:
+        """The measure whose embeddings to use: the one asked for, or the first that has any."""
+        if not self.embedded:
+            raise SubsimError(
+                f"Release {self.id} has no embeddings. "
+                "Build one with term_lsa or author_lsa among its `measures`."
+            )
+        chosen = self.measure(measure) if measure else self.embedded[0]
+        if chosen not in self.embedded:
+            raise SubsimError(f"{chosen} has no embeddings. Use {' or '.join(self.embedded)}.")
+        return chosen

@@ -1,0 +1,85 @@
+"""What readers are told in words: what a measure means, and why something is missing."""
+
+from typing import Any
+
+from subsim.release.candidate import Provenance
+
+# measure: (short title, what it scores)
+MEASURE_WORDS = {
+    "blend": ("Blend", "Text and authors together, leaning on whichever has evidence."),
+    "term": ("Terms", "Cosine of TF-IDF term vectors: they talk about the same things."),
+    "author": ("Authors", "Cosine of TF-IDF author vectors: the same people comment."),
+    "author_tf": ("Author activity", "Cosine of comments per author: the same regulars."),
+    "wang": ("Shared authors", "The number of authors who comment in both."),
+    "jaccard": ("Jaccard", "Authors in both, as a share of the authors in either."),
+    "relevancy": ("Relevancy", "How far the visits by its authors exceed chance, as a z-score."),
+    "term_lsa": ("Topics", "Cosine of term vectors after a truncated SVD."),
+    "author_lsa": ("Audiences", "Cosine of author vectors after a truncated SVD."),
+}
+BY_SHARED_AUTHORS = ("author", "author_tf", "wang", "jaccard", "relevancy")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def score_text(measure: str, score: float | None) -> str:
+    if score is None:
+        return "–"
+    return f"{score:,.{ {'wang': 0, 'relevancy': 1}.get(measure, 3) }f}"
+
+
+def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) -> str:
+    """Why a subreddit has no results, and the setting that would bring it in."""
+    settings = provenance.settings
+    period = f"{provenance.first_day} to {provenance.last_day}"
+    if not name:
+        return "No subreddit was named. Give one, such as r/python."
+    if facts is None:
+        if name.startswith(("u_", "u/", "/u/")):
+            return f"{name} is a user's profile page. Those are never included."
+        shown = name if name.isprintable() else ascii(name)
+        return f"r/{shown} has no comments in the dumps behind this release ({period})."
+
+    size, rank = facts["n_comments"], facts["comments_rank"]
+    comments = counted(size, "comment")
+    # Its rank counts the excluded too, so this many is always enough.
+    room = f" --top-n {rank}" if rank > settings["top_n"] else ""
+    reasons = {
+        "outside_period": f"none of its comments falls in the period, {period}. "
+        "Widen --from-date or --to-date",
+        "not_in_list": "it is not on this release's list of subreddits. "
+        "Add it to the --included-subreddits file",
+        "nsfw": "at least half of its submissions are marked adult. Build with --no-exclude-nsfw",
+        "too_few_comments": f"it has {comments}, and this release asks for "
+        f"{settings['min_comments']:,}. Build with --min-comments {size}{room}",
+        "below_top_n": f"it ranks {rank:,} with {comments}, and this release takes the top "
+        f"{settings['top_n']:,}. Build with --top-n {rank}",
+    }
+    return f"r/{name} is left out: {reasons[facts['excluded_reason']]} to bring it in."
+
+
+def why_no_neighbors(facts: dict[str, Any], measure: str, provenance: Provenance) -> str:
+    """Why an included subreddit has no neighbours by a measure."""
+    name, settings = facts["subreddit"], provenance.settings
+    if measure in provenance.empty_measures:
+        why = provenance.empty_measures[measure].rstrip(".")
+        return f"No subreddit in this release has neighbours by {measure}: {why}."
+    opening = f"r/{name} has no neighbours by {measure}"
+    if measure in (*BY_SHARED_AUTHORS, "author_lsa") and not facts["n_authors"]:
+        return f"{opening}: all of its comments are by deleted or excluded authors."
+
+    if measure in BY_SHARED_AUTHORS and settings["min_shared_authors"] > 1:
+        why = (
+            f"no subreddit with a positive score shares {settings['min_shared_authors']} authors "
+            f"with it (it has {facts['n_authors']:,}). Lower --min-shared-authors for weaker ties"
+        )
+    elif measure.startswith("term"):
+        why = "it shares no distinguishing term with another subreddit"
+    else:
+        why = "no other subreddit has a positive score"
+    if measure in provenance.dimsum_recall:
+        why += (
+            f". Pairs under --similarity-threshold {settings['similarity_threshold']} are left out"
+        )
+    return f"{opening}: {why}."

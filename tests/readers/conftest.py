@@ -1,0 +1,21 @@
+import pytest
+
+import subsim
+from readers.toy import Toy
+
+
+@pytest.fixture(scope="session")
+def toy():
+    return Toy()
+
+
+@pytest.fixture(scope="session")
+def toy_output(toy, tmp_path_factory):
+    output = tmp_path_factory.mktemp("toy")
+    toy.publish(output)
+    return output
+
+
+@pytest.fixture(scope="session")
+def release(toy_output):
+    return subsim.open_release(toy_output)
