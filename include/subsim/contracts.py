@@ -91,6 +91,7 @@ DROPPED = (
     Column("dropped_bad_json", COUNT, "Lines that are not one JSON object in UTF-8.", 0),
     Column("dropped_no_id", COUNT, "Rows with no usable id.", 0),
     Column("dropped_no_subreddit", COUNT, "Rows with no usable subreddit.", 0),
+    Column("dropped_no_author", COUNT, "Submissions with no author.", 0),
     Column("dropped_bad_time", COUNT, "Rows with no time, or one before 2005-06 or to come.", 0),
     Column("dropped_duplicate", COUNT, "Repeats of a row kept from this or another source.", 0),
 )

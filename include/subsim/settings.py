@@ -32,7 +32,7 @@ LINK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 
 def _split(value: Any) -> Any:
     if isinstance(value, str):
-        return [part.strip().lower() for part in value.split(",") if part.strip()]
+        return [part for part in value.lower().replace(",", " ").split() if part != "none"]
     return value
 
 
@@ -93,7 +93,7 @@ class Settings(BaseSettings):
     measures: Measures = Field(list(MEASURES), min_length=1, description="Measures to compute.")
     matrices: Measures = Field(
         ["term", "author", "author_tf", "wang"],
-        description="Those of the measures that are also published as full matrices.",
+        description="Those of the measures that are also published as full matrices, or none.",
     )
     top_k: int = Field(100, ge=1, description="Neighbours per subreddit.")
     min_shared_authors: int = Field(

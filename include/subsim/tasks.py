@@ -1,10 +1,28 @@
 """How a step hands out work, without knowing whether Spark is behind it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import islice
 from typing import Protocol, TypeVar
 
+Key = TypeVar("Key")
 Result = TypeVar("Result")
 Task = Callable[[], Result]
+
+# A long task calls this with the share of its work that is done.
+report_share: ContextVar[Callable[[float], None]] = ContextVar("share", default=lambda share: None)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The most that one task takes on. These bound memory, and never change a result."""
+
+    text_bytes: int = 128 << 20  # comment text held, when ingesting or counting
+    ids: int = 16_000_000  # comment ids searched for repeats
+    entries: int = 4_000_000  # counts summed, weighted or written
+    strip_cells: int = 4_000_000  # cells of a similarity matrix
+    matrix_cells: int = 32_000_000  # cells in one record batch of a published matrix
 
 
 class Runner(Protocol):
@@ -15,3 +33,11 @@ class Runner(Protocol):
 def run_here(label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
     """The runner for work that is already inside one Spark task, or too small to need one."""
     return [task() for task in tasks]
+
+
+def run_grouped(
+    run: Runner, label: str, groups: Mapping[Key, Sequence[Task[Result]]]
+) -> dict[Key, list[Result]]:
+    """Run the tasks of many partitions as one job, and hand each partition its own results."""
+    results = iter(run(label, [task for tasks in groups.values() for task in tasks]))
+    return {key: list(islice(results, len(tasks))) for key, tasks in groups.items()}

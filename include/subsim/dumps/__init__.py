@@ -1,0 +1,1 @@
+"""Dump files: finding them, and streaming their lines."""

@@ -1,0 +1,73 @@
+"""A dump's lines, streamed. Damage of any kind is an error, never an early end."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, BinaryIO
+
+from backports import zstd
+
+CHUNK = 1 << 20
+MAX_LINE = 16 << 20
+
+
+class BadDump(Exception):
+    """The message completes a sentence that begins with the file's name."""
+
+
+DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    ".zst": partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}),
+    ".bz2": bz2.BZ2Decompressor,
+    ".xz": lzma.LZMADecompressor,
+}
+
+
+def _streams(file: BinaryIO, start: Callable[[], Any]) -> Iterator[bytes]:
+    # The libraries' own file readers take a damaged later stream for trailing junk, and stop.
+    data = file.read(CHUNK)
+    while data:
+        stream = start()
+        yield stream.decompress(data, CHUNK)
+        while not stream.eof:
+            data = file.read(CHUNK) if stream.needs_input else b""
+            if stream.needs_input and not data:
+                raise EOFError
+            yield stream.decompress(data, CHUNK)
+        data = stream.unused_data or file.read(CHUNK)
+
+
+def unpack(file: BinaryIO, suffix: str) -> Iterator[bytes]:
+    try:
+        if suffix in DECOMPRESSORS:
+            yield from _streams(file, DECOMPRESSORS[suffix])
+        else:
+            stream = gzip.GzipFile(fileobj=file) if suffix == ".gz" else file
+            yield from iter(partial(stream.read, CHUNK), b"")
+    except EOFError:
+        raise BadDump("is cut short. Download or copy it again.") from None
+    except (OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:
+        raise BadDump(f"is damaged ({error}). Download or copy it again.") from None
+
+
+def split_lines(chunks: Iterable[bytes]) -> Iterator[tuple[list[bytes], bool]]:
+    """Runs of lines, each with whether its last line was ended by a newline."""
+    rest, count = b"", 0
+    for chunk in chunks:
+        lines = chunk.split(b"\n")
+        lines[0] = rest + lines[0]
+        if count == 0 and lines[0].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+            raise BadDump("is a JSON array. Convert it to JSON Lines: jq -c '.[]' does that.")
+        if len(lines[0]) > MAX_LINE:
+            raise BadDump(
+                f"has a line over {MAX_LINE >> 20} MiB (line {count + 1:,}), which no comment "
+                "needs. Check that it is whole, and is JSON Lines."
+            )
+        rest = lines.pop()
+        count += len(lines)
+        yield lines, True
+    if rest:
+        yield [rest], False

@@ -1,0 +1,179 @@
+"""The task that turns one dump into a source: Parquet by month, with every line accounted for."""
+
+import hashlib
+import shutil
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import polars as pl
+import pyarrow as pa
+
+from subsim.dumps.decoding import BadDump, split_lines, unpack
+from subsim.dumps.discovery import UNREADABLE, Dump
+from subsim.kernels import rows as kernel
+from subsim.store.files import part, write_frame
+from subsim.store.layout import Store
+from subsim.store.ledger import Source
+from subsim.tasks import Sizes, report_share
+
+Item = TypeVar("Item")
+
+BAD_SHARE, BAD_LINES = 0.01, 10
+GIVE_UP_AFTER = 100_000  # lines, if not one of them is usable
+ROWS_IN_GROUP = 8192
+
+
+def _ahead(items: Iterator[Item], depth: int) -> Iterator[Item]:
+    """Make the items in another thread, up to `depth` before they are needed."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, items, None) for _ in range(depth))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, items, None))
+            yield item
+
+
+def _batches(file: BinaryIO, suffix: str, batch_bytes: int) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    size = rows = 0
+    for lines, ended in split_lines(_ahead(unpack(file, suffix), 8)):
+        held.append(kernel.parse(lines))
+        if not ended and held[-1]["fault"][0].as_py() == "bad_json" and lines[0].startswith(b"{"):
+            raise BadDump("is cut short in its last line. Download or copy it again.")
+        size, rows = size + held[-1].nbytes, rows + len(lines)
+        if size >= batch_bytes or rows >= GIVE_UP_AFTER:
+            yield pa.concat_tables(held)
+            held, size, rows = [], 0, 0
+    if held:
+        yield pa.concat_tables(held)
+
+
+class _Writer:
+    def __init__(self, dump: Dump, folder: Path, sizes: Sizes) -> None:
+        self.dump, self.folder, self.sizes = dump, folder, sizes
+        self.now = time.time()
+        self.lines = self.files = self.bad = 0
+        self.first_bad = ""
+        self.synthetic = self.has_bodies = False
+        self.rows: Counter[str] = Counter()
+        self.dropped: dict[str, Counter[str]] = {}
+        self.held: list[pl.DataFrame] = []
+        self.held_bytes = 0
+
+    @staticmethod
+    def _month(number: int | None) -> str:
+        return f"{number // 100}-{number % 100:02}" if number else ""
+
+    def add(self, batch: pa.Table) -> None:
+        rows = pl.DataFrame(batch).with_row_index("line")
+        rows = rows.with_columns(pl.col("line").cast(pl.Int64) + self.lines + 1)
+        rows = kernel.judge(rows, self.dump.kind == "submissions", self.now)
+        self._set_aside(rows.select("line", "month", "reason").drop_nulls("reason"))
+        self.lines += len(rows)
+        self.synthetic |= rows["subsim_sample"].any()
+        self.has_bodies |= rows["body"].null_count() < len(rows)
+        self.held.append(rows.filter(pl.col("reason").is_null()))
+        self.held_bytes += batch.nbytes
+        if self.bad >= GIVE_UP_AFTER and self.bad == self.lines:
+            self.check()
+        if self.held_bytes >= self.sizes.text_bytes:
+            self.flush()
+
+    def _set_aside(self, dropped: pl.DataFrame) -> None:
+        if dropped.is_empty():
+            return
+        if zeroed := dropped.filter(reason="zeroed")["line"].to_list():
+            raise BadDump(f"has a zeroed stretch at line {zeroed[0]:,}. Download or copy it again.")
+        for month, reason, count in dropped.group_by("month", "reason").len().iter_rows():
+            self.dropped.setdefault(self._month(month), Counter())[reason] += count
+        write_frame(dropped.drop("month"), part(self.folder, "set_aside", self.lines))
+        harmless = ["blank"]
+        if self.dump.kind == "submissions":  # adverts have neither
+            harmless += ["no_subreddit", "no_author"]
+        bad = dropped.filter(~pl.col("reason").is_in(harmless))
+        if len(bad) and not self.bad:
+            self.first_bad = f"line {bad['line'][0]:,}: {bad['reason'][0].replace('_', ' ')}"
+        self.bad += len(bad)
+
+    def flush(self) -> None:
+        held, self.held, self.held_bytes = self.held, [], 0
+        for (number,), rows in pl.concat(held).group_by("month") if held else ():
+            month = self._month(number)
+            write_frame(kernel.stored(rows), part(self.folder, month, self.files), ROWS_IN_GROUP)
+            self.rows[month] += len(rows)
+        self.files += 1
+
+    def check(self) -> None:
+        fix = "subsim reads UTF-8 JSON Lines with id, subreddit, author, body and created_utc."
+        if self.bad and not self.rows:
+            raise BadDump(f"has no usable line ({self.first_bad}). It may be CSV or packed; {fix}")
+        if not self.rows:
+            raise BadDump("is empty. Download or copy it again.")
+        if self.bad > max(BAD_LINES, BAD_SHARE * self.lines):
+            raise BadDump(
+                f"has {self.bad:,} unusable lines of {self.lines:,}, which is over "
+                f"{BAD_SHARE:.0%}. The first is {self.first_bad}. {fix}"
+            )
+        if self.dump.kind == "comments" and not self.has_bodies:
+            raise BadDump(
+                "has no row with a body. If it holds submissions, give it a name like "
+                "RS_2019-10.zst or name_submissions.zst."
+            )
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:
+    # Unpacking, parsing and writing overlap, so one large dump keeps two cores busy. Parsing
+    # holds the GIL; the other two need it only for moments, and must not queue long for it.
+    sys.setswitchinterval(0.0002)
+    size = dump.path.stat().st_size
+    writer = _Writer(dump, folder, sizes)
+    with dump.path.open("rb") as file:
+        for batch in _ahead(_batches(file, dump.path.suffix.lower(), sizes.text_bytes // 8), 4):
+            writer.add(batch)
+            report_share.get()(file.tell() / size)
+    writer.flush()
+    writer.check()
+    return Source(
+        name=dump.path.name,
+        sha256=sha256,
+        bytes=size,
+        kind=dump.kind,
+        synthetic=writer.synthetic,
+        days=[],
+        rows=dict(sorted(writer.rows.items())),
+        dropped={month: dict(reasons) for month, reasons in sorted(writer.dropped.items())},
+    )
+
+
+def read_dump(dump: Dump, stamp: str, store: Store, sizes: Sizes) -> Source | BadDump:
+    """Commit the dump's rows under its SHA-256, or say what is wrong with it."""
+    draft = store.draft()
+    try:
+        for suffix in set(dump.path.suffixes) & set(UNREADABLE):
+            raise BadDump(UNREADABLE[suffix])
+        try:
+            sha256 = sha256_of(dump.path)
+        except OSError as error:
+            raise BadDump(f"cannot be read: {error.strerror}.") from None
+        if dump.listed_checksum() not in (None, sha256):
+            raise BadDump("does not match the checksum listed beside it. Download it again.")
+        partition = store.source(sha256)
+        if not partition.done:  # else it is held already, or a run was stopped after reading it
+            source = _convert(dump, sha256, draft, sizes)
+            if not dump.path.exists() or dump.stamp() != stamp:
+                raise BadDump("changed while it was read. Run again once it is complete.")
+            partition.commit(draft, source.model_dump(mode="json"))
+        return Source.model_validate(partition.summary())
+    except BadDump as problem:
+        return problem
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

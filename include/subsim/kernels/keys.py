@@ -1,0 +1,129 @@
+"""Stable 64-bit keys for strings, and ranges of keys.
+
+Stored comments are sorted by these keys, so changing the hash changes the store's format.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+LOWEST, HIGHEST = -(2**63), 2**63 - 1
+BUCKET_BITS = 12
+BUCKETS = 1 << BUCKET_BITS
+
+compiled = njit(cache=True, nogil=True)
+
+
+@compiled
+def mix(value: int) -> int:
+    """SplitMix64's finaliser: it scatters values, and maps no two to the same result."""
+    x = np.uint64(value)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(x ^ (x >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@compiled
+def absorb(state: int, byte: int, position: int) -> int:
+    """Add a byte to a hash. Up to 8 bytes are only packed, so comment ids never collide."""
+    if position & 7 == 0 and position:
+        state = mix(state)
+    return state ^ (np.int64(byte) << (8 * (position & 7)))  # type: ignore[return-value]
+
+
+@compiled
+def _hash_strings(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
+    keys = np.empty(len(offsets) - 1, np.int64)
+    for row in range(len(keys)):
+        state = 0
+        for position in range(offsets[row + 1] - offsets[row]):
+            state = absorb(state, data[offsets[row] + position], position)
+        keys[row] = mix(state)
+    return keys
+
+
+def utf8_buffers(strings: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets and bytes of strings that are laid end to end."""
+    array = strings.to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = array.buffers()
+    buffers = np.frombuffer(offsets, np.int64), np.frombuffer(data or b"", np.uint8)
+    for buffer in buffers:
+        buffer.flags.writeable = False  # one type, so that numba compiles each kernel once
+    return buffers[0][array.offset : array.offset + len(array) + 1], buffers[1]
+
+
+def keys_of(strings: pl.Series) -> np.ndarray:
+    return _hash_strings(*utf8_buffers(strings))
+
+
+def key_of(column: str) -> pl.Expr:
+    return pl.col(column).map_batches(
+        lambda strings: pl.Series(keys_of(strings)), pl.Int64, is_elementwise=True
+    )
+
+
+def uniform(keys: np.ndarray) -> np.ndarray:
+    """Keys as numbers spread evenly from 0 to just under 1."""
+    return (keys.view(np.uint64) >> np.uint64(11)) / 2.0**53
+
+
+def bucket_of(keys: np.ndarray) -> np.ndarray:
+    return (keys >> (64 - BUCKET_BITS)) + BUCKETS // 2
+
+
+class KeyRange(NamedTuple):
+    low: int = LOWEST
+    high: int = HIGHEST
+
+    def holds(self, column: str) -> pl.Expr:
+        return pl.col(column).is_between(self.low, self.high)
+
+    def meets(self, other: "KeyRange") -> bool:
+        return self.low <= other.high and other.low <= self.high
+
+    def split(self, parts: int) -> list["KeyRange"]:
+        width = self.high - self.low + 1
+        cuts = [self.low + width * n // parts for n in range(parts + 1)]
+        return [KeyRange(cuts[n], cuts[n + 1] - 1) for n in range(parts)]
+
+
+def parts_for(amount: float, limit: int) -> int:
+    return max(1, int(-(-amount // limit)))
+
+
+def cut_evenly(weights: np.ndarray, limit: int) -> list[tuple[int, int]]:
+    """Runs of neighbouring items, alike in weight and near `limit` at most, that cover them all."""
+    total = np.cumsum(weights)
+    parts = parts_for(weights.sum(), limit)
+    even = np.searchsorted(total, weights.sum() * np.arange(1, parts) / parts) + 1
+    heavy = np.flatnonzero(weights > limit)
+    cuts = np.unique(np.concatenate([[0, len(weights)], even, heavy, heavy + 1])).tolist()
+    return list(zip(cuts, cuts[1:], strict=False))  # noqa: RUF007
+
+
+def bucket_ranges(weights: np.ndarray, limit: int) -> list[tuple[KeyRange, float]]:
+    """Ranges of subreddit keys with their weights. Only a single bucket is ever far over `limit`."""
+    width = 1 << (64 - BUCKET_BITS)
+    return [
+        (KeyRange(LOWEST + start * width, LOWEST + stop * width - 1), weight)
+        for start, stop in cut_evenly(weights, limit)
+        if (weight := float(weights[start:stop].sum()))
+    ]
+
+
+def sum_by(frames: Iterable[pl.DataFrame], by: list[str], limit: int) -> pl.DataFrame:
+    """Add up the numbers of rows that agree on `by`, holding little more than the result."""
+
+    def fold(held: list[pl.DataFrame]) -> pl.DataFrame:
+        numbers = pl.selectors.numeric() - pl.selectors.by_name(by)
+        return pl.concat(held).group_by(by).agg(numbers.sum(), pl.selectors.string().first())
+
+    held: list[pl.DataFrame] = []
+    for frame in frames:
+        if sum(map(len, held[1:])) > max(limit, len(held[0]) if held else 0):
+            held = [fold(held)]
+        held.append(frame)
+    return fold(held)

@@ -1,0 +1,204 @@
+"""From comment bodies to words.
+
+Markup that spans whitespace is cut from whole bodies. The rest is split at whitespace, and each
+*distinct* token is cleaned once, however often it occurs. Every pattern runs in Polars' regex
+engine, which does not backtrack, and every open-ended one accepts the end of the line or text
+as its end, so that no stretch is searched twice.
+"""
+
+import html
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from subsim.kernels.keys import absorb, compiled, mix, utf8_buffers
+from subsim.kernels.stop_words import STOP_WORDS
+
+BREAK = -1  # in place of a word: no phrase runs across it
+LONGEST_WORD = 60
+
+PLACEHOLDERS = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "")
+_GAP = r"(?:[ ^*_()]|&(?:amp;)?(?:nbsp|#32);)+"  # between words in small print
+_SILENT = "|".join(
+    [
+        r"\A\s*\[ ?(?:deleted|removed)(?: by [^\]\n]{1,200})?\]\s*\z",
+        # With more words after it, "I am a bot" is usually a person: "I'm a bot laner".
+        rf"(?:\A|[^a-z])i(?:{_GAP}am|['’]m){_GAP}a{_GAP}bot"
+        r"(?:[ ^]*(?:[^a-z0-9 ^'’-]|\z)| \^*(?:-|and|for|that|made|created|beep|bleep))",
+        r"this action was performed automatically",
+        r"mass deleted and anonymized",
+        r"this (?:comment|post) has been overwritten",
+    ]
+)
+_MAY_BE_SILENT = "[bB]ot|BOT|eleted|emoved|automatically|overwritten"
+
+_QUOTE = r"(?:>|&(?:amp;)*gt;)"
+_BODY_MARKUP = (
+    (r"(?s)```.*?(?:```|\z)", "\n"),  # fenced code
+    (r"(?ms)^~~~\w*\r?$.*?(?:^~~~|\z)", "\n"),
+    (r"(?m)^(?: {4}|\t)[ \t]*(?:[^\s*+\d-]|[*+-]\S).*", ""),  # indented code, but no nested list
+    (rf"(?m)^ {{0,3}}{_QUOTE}(?:[^!\n].*|$)", ""),  # a quoted line; >! opens a spoiler
+    (r"!\[(?:gif|img|video)\]\([^)\n]*\)?", "\n"),
+    (r"\]\((?:[^()\n]|\([^()\n]*\)?)*\)?", " "),  # a link's target
+)
+_MAY_HAVE_MARKUP = r"```|~~~|    |\t|>|gt;|\]\("
+
+_ENTITY = r"&(?:amp;)*(#?\w{1,10};)"
+_DOMAINS = "com|org|net|edu|gov|io|co|uk|de|ca|au|tv|gg|ly|fm|info"
+_TOKEN_MARKUP = (
+    (r"[’‘`´ʼ]", "'"),
+    (r"[\\*™\p{Cf}\p{Me}\x{FE00}-\x{FE0F}]", ""),  # escapes, emphasis, invisible characters
+    (r"(?:https?://|ftp://|\bwww\.)\S*", ","),
+    (r"[\w.+-]+@[\w-]+\.[\w.]+", ","),
+    (rf"[a-z0-9.-]+\.(?:(?:{_DOMAINS})\b(?:\.[a-z]{{2}}\b)?(?:/\S*)?|(?:be|it|me)/\S*)", ","),
+    (r"(?:^|[^\p{L}\p{N}])(?:u/|r/u_|/user/)[\w-]+", ","),
+)
+_LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
+_BREAKS = r"[.!?,;:()|\"“”«»—–。、।؟،]"
+_WORD_OR_BREAK = "|".join(
+    [
+        r"r/[a-z0-9_]{2,21}",
+        r"[a-z](?:\.[a-z]\b)+",  # u.s, e.g
+        r"[cf]#|[a-z]\+\+",
+        r"[a-z]{1,2}&[a-z]{1,2}\b",  # d&d, at&t
+        r"[0-9]+(?:[.,:][0-9]+)+[a-z]*",
+        rf"{_LETTERS}(?:['_]{_LETTERS})*(?:\.js\b)?",
+        _BREAKS + "+",
+    ]
+)
+_PLAIN_TOKEN = r"^[A-Za-z]+(?:'[a-z]+)?[.,!?]*$"
+
+
+@dataclass(frozen=True)
+class Words:
+    """Comments as one stream of indexes into `vocabulary`. Each comment ends with a BREAK."""
+
+    stream: np.ndarray
+    ends: np.ndarray  # where each comment stops in the stream
+    vocabulary: pl.Series
+
+
+def is_stop_word(word: pl.Expr) -> pl.Expr:
+    """A bare number counts as one: it tells nothing alone, but may be part of a phrase."""
+    return word.is_in(sorted(STOP_WORDS)) | word.str.contains(r"^[0-9.,:]+$")
+
+
+def _strip_markup(bodies: pl.Series) -> pl.Series:
+    # Literal searches are many times faster than the patterns, and rule most bodies out.
+    suspects = bodies.str.contains(_MAY_BE_SILENT).arg_true()
+    silent = suspects.filter(bodies.gather(suspects).str.contains(f"(?i){_SILENT}"))
+    bodies = bodies.clone().scatter(silent, "")
+    marked = bodies.str.contains(_MAY_HAVE_MARKUP).arg_true()
+    stripped = bodies.gather(marked)
+    for pattern, replacement in _BODY_MARKUP:
+        stripped = stripped.str.replace_all(pattern, replacement)
+    return bodies.scatter(marked, stripped)
+
+
+@compiled
+def _split(
+    offsets: np.ndarray, data: np.ndarray, capacity: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Number the distinct tokens from 0; a line's end is BREAK. No spellings if they do not fit."""
+    stream = np.empty(offsets[-1] - offsets[0] + len(offsets), np.int32)
+    ends = np.empty(len(offsets) - 1, np.int64)
+    table = np.zeros((capacity, 2), np.int64)  # key, number + 1
+    spelling = np.empty(offsets[-1] - offsets[0], np.uint8)
+    spelling_offsets = np.zeros(capacity // 2 + 2, np.int64)
+    length = distinct = 0
+    for row in range(len(ends)):
+        at, stop = offsets[row], offsets[row + 1]
+        while at < stop:
+            if data[at] <= 32:
+                if data[at] == 10:
+                    stream[length] = BREAK
+                    length += 1
+                at += 1
+                continue
+            start, state = at, 0
+            while at < stop and data[at] > 32:
+                state = absorb(state, data[at], at - start)
+                at += 1
+            key = mix(state)
+            slot = key & (capacity - 1)
+            while table[slot, 1] and table[slot, 0] != key:
+                slot = (slot + 1) & (capacity - 1)
+            if not table[slot, 1]:
+                if 2 * distinct >= capacity:
+                    return stream, ends, spelling_offsets[:0], spelling
+                used = spelling_offsets[distinct]
+                for n in range(at - start):
+                    spelling[used + n] = data[start + n]
+                distinct += 1
+                spelling_offsets[distinct] = used + at - start
+                table[slot, 0], table[slot, 1] = key, distinct
+            stream[length] = table[slot, 1] - 1
+            length += 1
+        stream[length] = BREAK
+        length += 1
+        ends[row] = length
+    return stream[:length], ends, spelling_offsets[: distinct + 1], spelling
+
+
+def _unescape(token: str) -> str:
+    return re.sub(_ENTITY, lambda entity: html.unescape(f"&{entity[1]}"), token)
+
+
+def _clean(tokens: pl.Series) -> pl.Series:
+    """Each token as a list of words and marks that break a sentence."""
+    odd = (~tokens.str.contains(_PLAIN_TOKEN)).arg_true()
+    cleaned = tokens.gather(odd)
+    escaped = cleaned.str.contains(_ENTITY).arg_true()
+    cleaned.scatter(escaped, pl.Series(map(_unescape, cleaned.gather(escaped)), dtype=pl.String))
+    for step, (pattern, replacement) in enumerate(_TOKEN_MARKUP):
+        if step == 2:
+            cleaned = cleaned.str.normalize("NFKC").str.to_lowercase()
+        cleaned = cleaned.str.replace_all(pattern, replacement)
+    return tokens.str.to_lowercase().scatter(odd, cleaned).str.extract_all(_WORD_OR_BREAK)
+
+
+@compiled
+def _expand(
+    tokens: np.ndarray, ends: np.ndarray, starts: np.ndarray, words: np.ndarray
+) -> np.ndarray:
+    """Put each token's words in its place, and move `ends` to match."""
+    length = 0
+    for token in tokens:
+        length += 1 if token == BREAK else starts[token + 1] - starts[token]
+    stream = np.empty(length, np.int32)
+    at = length = 0
+    for row in range(len(ends)):
+        while at < ends[row]:
+            token = tokens[at]
+            at += 1
+            if token == BREAK:
+                stream[length] = BREAK
+                length += 1
+                continue
+            for n in range(starts[token], starts[token + 1]):
+                stream[length] = words[n]
+                length += 1
+        ends[row] = length
+    return stream
+
+
+def tokenise(bodies: pl.Series) -> Words:
+    offsets, data = utf8_buffers(_strip_markup(bodies))
+    capacity = 1 << max(4, (len(data) // 64).bit_length())
+    while not len((split := _split(offsets, data, capacity))[2]):
+        capacity *= 4
+    tokens, ends, spelling_offsets, spelling = split
+    distinct = pa.LargeStringArray.from_buffers(
+        len(spelling_offsets) - 1, pa.py_buffer(spelling_offsets), pa.py_buffer(spelling)
+    )
+    lists = _clean(pl.Series(distinct)).to_arrow()
+    encoded = lists.flatten().dictionary_encode()
+    found = pl.Series("word", encoded.dictionary, pl.String)
+    is_word = ~found.str.contains(f"^{_BREAKS}") & (found.str.len_chars() <= LONGEST_WORD)
+    number = np.where(is_word.to_numpy(), is_word.cum_sum().to_numpy().astype(np.int32) - 1, BREAK)
+    starts = np.array(lists.offsets, np.int32)
+    stream = _expand(tokens, ends, starts, number[encoded.indices.to_numpy()])
+    return Words(stream, ends, found.filter(is_word))

@@ -1,0 +1,57 @@
+"""UTC months, weeks, and the cells in which they meet.
+
+A cell is the part of one week that lies in one month. Counts are kept by cell, so any run of whole
+weeks or whole months can be summed without reading a comment again.
+"""
+
+import calendar
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+DAY = timedelta(days=1)
+
+
+def monday(day: date) -> date:
+    return day - day.weekday() * DAY
+
+
+def month_of(day: date) -> str:
+    return f"{day:%Y-%m}"
+
+
+def month_days(month: str) -> list[date]:
+    first = date.fromisoformat(f"{month}-01")
+    return [first + n * DAY for n in range(calendar.monthrange(first.year, first.month)[1])]
+
+
+def months_between(first: str, last: str) -> list[str]:
+    """Every month from `first` to `last`, both included."""
+    start, end = (int(month[:4]) * 12 + int(month[5:]) - 1 for month in (first, last))
+    return [f"{n // 12}-{n % 12 + 1:02}" for n in range(start, end + 1)]
+
+
+@dataclass(frozen=True, order=True)
+class Cell:
+    month: str
+    index: int
+    first: date
+    last: date
+
+    @property
+    def week(self) -> date:
+        return monday(self.first)
+
+
+def cells_of(month: str) -> list[Cell]:
+    days = month_days(month)
+    return [
+        Cell(month, index, max(week, days[0]), min(week + 6 * DAY, days[-1]))
+        for index, week in enumerate(sorted({monday(day) for day in days}))
+    ]
+
+
+def by_month(cells: list[Cell]) -> dict[str, list[int]]:
+    indexes: dict[str, list[int]] = {}
+    for cell in cells:
+        indexes.setdefault(cell.month, []).append(cell.index)
+    return indexes

@@ -1,0 +1,66 @@
+"""Reading and writing the files inside a partition.
+
+Tables are sorted by a 64-bit key and cut into small row groups. A task that wants one range of
+keys then reads little else, so the files themselves do the work of a shuffle.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from subsim.contracts import CONTRACTS
+from subsim.store.layout import replacing
+
+
+def part(folder: Path, name: str, number: int | str = 0) -> Path:
+    return folder / f"{name}.{number:0>5}.parquet"
+
+
+def write_frame(frame: pl.DataFrame, path: Path, group_rows: int = 32_768) -> Path:
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        frame.write_parquet(file, compression_level=1, row_group_size=group_rows)
+    return path
+
+
+def scan(paths: Path | Sequence[Path]) -> pl.LazyFrame:
+    listed = [paths] if isinstance(paths, Path) else list(paths)
+    return pl.scan_parquet(listed, glob=False, hive_partitioning=False)
+
+
+def write_table(rows: pl.DataFrame, name: str, folder: Path, number: int | str = 0) -> Path:
+    """Write one file of a published table, in its contract's schema."""
+    schema = CONTRACTS[name].schema
+    table = rows.select(schema.names).to_arrow().cast(schema)
+    # Dictionaries pay for all but the columns whose values rarely repeat within a row group.
+    repeating = [c for c in schema.names if c not in ("term", "pseudonym", "score", "tf_idf")]
+    path = part(folder, name, number)
+    with replacing(path) as unfinished:
+        pq.write_table(
+            table,
+            unfinished,
+            compression="zstd",
+            row_group_size=65_536,
+            use_dictionary=repeating,
+            write_statistics=repeating,
+        )
+    return path
+
+
+def empty_table(name: str) -> pl.DataFrame:
+    return pl.DataFrame(pa.Table.from_batches([], CONTRACTS[name].schema))
+
+
+def write_arrays(value: Any, path: Path) -> Path:
+    with replacing(path) as unfinished:
+        joblib.dump(value, unfinished)
+    return path
+
+
+def map_arrays(path: Path) -> Any:
+    """Open what `write_arrays` wrote. Only the pages that are used get read."""
+    return joblib.load(path, mmap_mode="c")
