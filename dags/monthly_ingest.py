@@ -1,0 +1,51 @@
+"""### Take in one month
+
+Each run waits for its month's dump, ingests it, checks it and counts its n-grams. It then signals
+the `comments` asset, which starts `similarity_refresh`.
+
+**Which month.** The `month` param; else the month of the logical date; else the last whole month.
+
+**The wait** ends when `RC_YYYY-MM`, or a dump for each of the month's days, is in the watched
+folder and has stopped changing. Dumps come weeks late, so a run that is *deferred* is normal.
+
+**If `ingest` fails** on bad data, its log ends with the file and the fault, and it is not retried.
+Nothing is published until that file is replaced, removed, or dropped with `subsim forget`.
+
+**Past months:** `airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest`
+"""
+
+from datetime import UTC, datetime
+
+from airflow.sdk import DAG, CronDataIntervalTimetable
+
+from subsim.orchestration import options
+from subsim.orchestration.notices import TASK_DEFAULTS, deadline
+from subsim.orchestration.operators import COMMENTS, PipelineOperator
+from subsim.orchestration.params import PASS1_SETTINGS, month_param, settings_params
+from subsim.orchestration.waiting import DumpSensor
+
+with DAG(
+    "monthly_ingest",
+    description="Wait for a month's dump, then ingest, check and count it",
+    doc_md=__doc__,
+    schedule=CronDataIntervalTimetable("0 0 1 * *", timezone="UTC"),
+    start_date=datetime(2005, 6, 1, tzinfo=UTC),
+    catchup=False,
+    params=month_param() | settings_params(PASS1_SETTINGS),
+    default_args=TASK_DEFAULTS,
+    deadline=deadline(options.DUMP_DEADLINE, "Its dump is probably missing."),
+    tags={"subsim"},
+):
+    wait_for_dump = DumpSensor(
+        task_id="wait_for_dump",
+        doc_md="Waits until the month's dump has arrived and stopped changing.",
+    )
+    ingest = PipelineOperator(
+        task_id="ingest",
+        doc_md="Ingesting the month's dumps, checking the month and counting its n-grams (pass 1).",
+        ingests="month",
+        until="pass1",
+        outlets=[COMMENTS],
+    )
+
+    wait_for_dump >> ingest

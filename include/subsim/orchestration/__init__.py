@@ -1,0 +1,1 @@
+"""Everything that Airflow needs of subsim, and subsim of Airflow."""

@@ -1,0 +1,66 @@
+"""Queue a backfill with Airflow's own command, and see it through."""
+
+import json
+
+from airflow.cli.cli_parser import get_parser
+from airflow.exceptions import AirflowException
+from airflow.models import Backfill, DagModel
+from airflow.models.backfill import BackfillDagRun
+from airflow.models.serialized_dag import SerializedDagModel
+from airflow.utils.session import create_session
+from sqlalchemy import func, select
+
+from subsim.errors import SubsimError
+from subsim.orchestration.deployment import DAG_IDS, MONTHLY_INGEST
+from subsim.orchestration.params import refuse_unknown
+from subsim.orchestration.runs import Follower, require_scheduler
+
+
+def backfill(command: list[str]) -> None:
+    """Run `airflow backfill create` and wait. Raises SubsimError unless every run succeeds."""
+    arguments = get_parser().parse_args(command)
+    dag_id = arguments.dag_id
+    _check(dag_id, arguments.dag_run_conf, arguments.dry_run)
+    if not arguments.dry_run:
+        require_scheduler("Nothing was queued.")
+    try:
+        arguments.func(arguments)
+    except AirflowException as error:
+        raise SubsimError(str(error).splitlines()[0]) from None
+    if arguments.dry_run:
+        return
+    with create_session() as session:
+        newest = select(func.max(Backfill.id)).where(Backfill.dag_id == dag_id).scalar_subquery()
+        periods = select(BackfillDagRun).where(BackfillDagRun.backfill_id == newest)
+        dates = {run.logical_date: run.exception_reason for run in session.scalars(periods)}
+    print(f"Backfill of {dag_id}: {len(dates)} periods.")
+    if earlier := sum(reason is not None for reason in dates.values()):
+        print(f"{earlier} of them had a run already; --reset-dagruns would run those again.")
+    follower = Follower()
+    try:
+        follower.periods(dag_id, list(dates))
+        if dag_id == MONTHLY_INGEST:
+            follower.refreshes()
+    except KeyboardInterrupt:
+        raise SubsimError(
+            "No longer waiting. The backfill goes on; the UI can cancel it."
+        ) from None
+    follower.raise_failures("Once that is mended, repeat this with --rerun-failed-tasks.")
+
+
+def _check(dag_id: str, conf: str | None, dry_run: bool) -> None:
+    """Refuse what Airflow would queue without a word, and then ignore."""
+    with create_session() as session:
+        dag = SerializedDagModel.get_dag(dag_id, session=session)
+        model = session.get(DagModel, dag_id)
+        if dag is None or model is None:
+            raise SubsimError(f"There is no DAG {dag_id!r}. The DAGs are {', '.join(DAG_IDS)}.")
+        if model.is_paused and not dry_run:
+            raise SubsimError(f"{dag_id} is paused. Run `airflow dags unpause {dag_id}` first.")
+    try:
+        given = json.loads(conf or "{}")
+    except ValueError as error:
+        raise SubsimError(f"--conf is not JSON: {error}.") from None
+    if not isinstance(given, dict):
+        raise SubsimError('--conf must be a JSON object, like {"top_n": 500}.')
+    refuse_unknown(dag_id, given, list(dag.params))

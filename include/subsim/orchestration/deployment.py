@@ -1,0 +1,223 @@
+"""One Airflow deployment: its private folder in the home, its configuration, its environment."""
+
+import base64
+import configparser
+import io
+import json
+import os
+import secrets
+import shlex
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+
+from subsim import __version__
+from subsim.errors import SubsimError
+from subsim.settings import Settings, load_settings
+from subsim.store.layout import Store
+
+MONTHLY_INGEST = "monthly_ingest"
+SIMILARITY_REFRESH = "similarity_refresh"
+RELEASE_AUDIT = "release_audit"
+DAG_IDS = (MONTHLY_INGEST, SIMILARITY_REFRESH, RELEASE_AUDIT)
+SPARK_CONNECTION = "spark_default"
+POOL = "subsim_store"
+
+LOOPBACK = "127.0.0.1"
+USER = "admin"
+DATABASE_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
+
+# Written only where airflow.cfg does not say otherwise, so that an operator's edits last.
+DEFAULTS = {
+    "core": {
+        "load_examples": "False",
+        "parallelism": "4",
+        "dags_are_paused_at_creation": "False",
+        "hostname_callable": f"{__name__}.no_hostname",
+    },
+    "api": {"host": LOOPBACK, "port": "8080", "instance_name": "subsim", "default_wrap": "True"},
+    "dag_processor": {
+        "parsing_processes": "1",
+        "min_file_process_interval": "600",
+        "print_stats_interval": "0",
+    },
+    "logging": {
+        "callsite_parameters": "",
+        "colored_console_log": "False",
+        "namespace_levels": "http.access=WARNING",
+    },
+}
+
+
+def no_hostname() -> str:
+    """Airflow dials a task's host for its live log. Ours are shared files, so name no host."""
+    return ""
+
+
+def bundled(folder: str) -> Path:
+    """`dags`, `jobs` or `plugins`: inside the package in a wheel, at the top of a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / folder if (package / folder).is_dir() else package.parents[1] / folder
+
+
+def python_module(module: str) -> list[str]:
+    # -P keeps the working directory off the path, where `airflow` may well be a folder.
+    return [sys.executable, "-P", "-m", module]
+
+
+def _write(path: Path, text: str, mode: int = 0o600) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+        os.fchmod(file.fileno(), mode)
+        file.write(text)
+    Path(file.name).replace(path)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    root: Path  # Airflow's home
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.home / "airflow")
+
+    @classmethod
+    def current(cls) -> Self:
+        """The deployment that this Airflow process belongs to."""
+        return cls(Path(os.environ.get("AIRFLOW_HOME", "~/airflow")).expanduser())
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def notices(self) -> Path:
+        return self.root / "notices.log"
+
+    @property
+    def orders(self) -> Path:
+        return self.root / "orders"
+
+    @property
+    def password_file(self) -> Path:
+        return self.root / "passwords.json"
+
+    @property
+    def launcher(self) -> Path:
+        return self.root / "bin" / "airflow"
+
+    @property
+    def url(self) -> str:
+        return f"http://{LOOPBACK}:{self.port}"
+
+    @property
+    def port(self) -> int:
+        return self._configuration().getint("api", "port")
+
+    @property
+    def is_prepared(self) -> bool:
+        return (self.root / "prepared").exists()
+
+    def settings(self) -> Settings:
+        """The settings of the last `subsim up`; anywhere else, those of the environment."""
+        saved = self.root / "settings.json"
+        return load_settings(**json.loads(saved.read_bytes()) if saved.exists() else {})
+
+    def exports(self) -> dict[str, str]:
+        """What turns plain `airflow` into this deployment's."""
+        ours = [str(self.launcher.parent), sysconfig.get_path("scripts")]
+        path = dict.fromkeys(ours + os.get_exec_path())
+        return {"AIRFLOW_HOME": str(self.root), "PATH": os.pathsep.join(path)}
+
+    def environment(self) -> dict[str, str]:
+        """The environment of Airflow's processes, which take settings from the saved file only."""
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("SUBSIM_") and name not in ("AIRFLOW_CONFIG", "SPARK_HOME")
+        }
+        # Tasks call the API on loopback, which a site's HTTP proxy cannot reach.
+        direct = [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]
+        return inherited | self.exports() | {"no_proxy": ",".join(filter(None, direct))}
+
+    def prepare(self, settings: Settings, port: int | None = None) -> None:
+        """Create or update the folder and the database. Secrets are generated once."""
+        Store(settings.home).create()
+        settings.dumps.mkdir(parents=True, exist_ok=True)
+        for folder in (self.root, self.logs, self.orders, self.launcher.parent):
+            folder.mkdir(exist_ok=True)
+        self.root.chmod(0o700)
+        with FileLock(self.root / "prepare.lock"):
+            _write(self.root / "settings.json", settings.model_dump_json(indent=2))
+            self._configure(port)
+            if not self.password_file.exists():
+                _write(self.password_file, json.dumps({USER: secrets.token_urlsafe(16)}) + "\n")
+            command = shlex.join(python_module("subsim.orchestration.launcher"))
+            script = f'#!/bin/sh\nAIRFLOW_HOME={shlex.quote(str(self.root))} exec {command} "$@"\n'
+            _write(self.launcher, script, 0o700)
+            self._provision()
+            _write(self.root / "prepared", __version__)
+
+    def _configuration(self) -> configparser.ConfigParser:
+        config = configparser.ConfigParser(interpolation=None)
+        config.read_dict(DEFAULTS)
+        try:
+            config.read(self.root / "airflow.cfg")
+        except configparser.Error as error:
+            raise SubsimError(f"Mend airflow.cfg: {error}") from None
+        return config
+
+    def _configure(self, port: int | None) -> None:
+        config = self._configuration()
+        for section, key in (
+            ("core", "fernet_key"),
+            ("api", "secret_key"),
+            ("api_auth", "jwt_secret"),
+        ):
+            if not config.has_option(section, key):
+                size = 32 if key == "fernet_key" else 64
+                secret = base64.urlsafe_b64encode(secrets.token_bytes(size)).decode()
+                config.read_dict({section: {key: secret}})
+        port = port or int(os.environ.get("AIRFLOW__API__PORT", config["api"]["port"]))
+        ours = {
+            "core": {
+                "dags_folder": bundled("dags"),
+                "plugins_folder": bundled("plugins"),
+                "simple_auth_manager_passwords_file": self.password_file,
+                "execution_api_server_url": f"http://{LOOPBACK}:{port}/execution/",
+            },
+            "api": {"port": port},
+        }
+        if DATABASE_VARIABLE in os.environ:
+            # Remembered, or `subsim airflow` in another shell would look into an empty SQLite file.
+            ours["database"] = {"sql_alchemy_conn": os.environ[DATABASE_VARIABLE]}
+        for section, values in ours.items():
+            # Airflow reads % as interpolation.
+            config.read_dict({section: {k: str(v).replace("%", "%%") for k, v in values.items()}})
+        text = io.StringIO()
+        config.write(text)
+        _write(self.root / "airflow.cfg", text.getvalue())
+
+    def _provision(self) -> None:
+        log = self.logs / "provision.log"
+        with log.open("w") as output:
+            done = subprocess.run(
+                python_module("subsim.orchestration.provision"),
+                env=self.environment(),
+                cwd=self.root,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+        if done.returncode:
+            raise SubsimError(f"Could not set up Airflow's database. {ending(log)}")
+
+
+def ending(log: Path) -> str:
+    """The last lines of a log, for an error message."""
+    lines = log.read_text(errors="replace").strip().splitlines()[-6:]
+    return f"{log} ends:\n" + "\n".join(lines)

@@ -1,0 +1,94 @@
+"""How tasks report: counts in their log, and failures, warnings and lateness to the operator."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+from airflow.sdk import AsyncCallback, BaseNotifier, Context, DeadlineAlert, DeadlineReference
+from airflow.sdk.exceptions import AirflowFailException
+
+from subsim.errors import SubsimError
+from subsim.orchestration import options
+from subsim.orchestration.deployment import Deployment
+
+log = logging.getLogger("subsim")
+
+REPORT = "report"  # the XCom that holds a task's last words
+
+
+def report(context: Context, lines: Sequence[str], level: int = logging.INFO) -> None:
+    for line in lines:
+        log.log(level, "%s", line)
+    context["ti"].xcom_push(REPORT, "\n".join(lines))
+
+
+@contextlib.contextmanager
+def no_retry_for_bad_data(context: Context) -> Iterator[None]:
+    try:
+        yield
+    except SubsimError as error:
+        report(context, str(error).splitlines(), logging.ERROR)
+        raise AirflowFailException(str(error)) from None
+
+
+def _record(subject: str, message: str) -> SmtpNotifier | None:
+    """Add a notice to the deployment's file, and return the email to send, if any."""
+    with Deployment.current().notices.open("a") as notices:
+        notices.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%SZ} {subject}: {message}\n")
+    if not options.NOTIFY_EMAIL:
+        return None
+    # The texts go in as values, so that nothing in them is read as a template or as HTML.
+    email = SmtpNotifier(
+        to=options.NOTIFY_EMAIL,
+        subject="subsim: {{ notice_subject }}",
+        html_content="<pre>{{ notice_message | e }}</pre>",
+    )
+    email.context = {"notice_subject": subject, "notice_message": message}  # type: ignore[typeddict-unknown-key]
+    return email
+
+
+def notify(subject: str, message: str) -> None:
+    if email := _record(subject, message):
+        email(email.context)
+
+
+class FailureNotifier(BaseNotifier):
+    def notify(self, context: Context) -> None:
+        task = context["ti"]
+        cause = str(context.get("exception") or "Its process was lost or killed.")
+        notify(f"{task.dag_id} failed", f"{task.task_id} in run {task.run_id}: {cause}")
+
+
+class LateNotifier(BaseNotifier):
+    def __init__(self, message: str, context: Context | None = None) -> None:
+        super().__init__(context)
+        self.message = message
+
+    async def async_notify(self, context: Context) -> None:
+        run: Any = context["dag_run"]  # a deadline's context holds it as a dict
+        subject, message = f"{run['dag_id']} is late", f"Run {run['dag_run_id']} {self.message}"
+        if email := await asyncio.to_thread(_record, subject, message):
+            await email
+
+
+def deadline(interval: timedelta, advice: str) -> DeadlineAlert:
+    # From the time of queueing: a deadline on the logical date would fire for every backfill run.
+    message = f"has not finished after {str(interval).removesuffix(', 0:00:00')}. {advice}"
+    return DeadlineAlert(
+        reference=DeadlineReference.DAGRUN_QUEUED_AT,
+        interval=interval,
+        callback=AsyncCallback(LateNotifier, kwargs={"message": message}),
+    )
+
+
+TASK_DEFAULTS = {
+    "owner": "subsim",
+    "retries": 3,
+    "retry_delay": options.RETRY_DELAY,
+    "retry_exponential_backoff": 2,
+    "on_failure_callback": FailureNotifier(),
+}
