@@ -34,6 +34,10 @@ FINGERPRINT_DIGITS = 10
 Document = TypeVar("Document", bound=BaseModel)
 
 
+class DamagedError(SubsimError):
+    """A document of a release or an output cannot be read, and not because it is newer."""
+
+
 class File(BaseModel):
     sha256: str
     bytes: int
@@ -96,9 +100,9 @@ def read_versioned(path: Path, model: type[Document]) -> Document:
             )
         return model.model_validate(document)
     except (ValueError, KeyError, TypeError):
-        raise SubsimError(f"{path} is damaged. Restore it from a copy.") from None
+        raise DamagedError(f"{path} is damaged. Restore it from a copy.") from None
     except OSError as error:
-        raise SubsimError(f"Cannot read {path}: {error.strerror}.") from None
+        raise DamagedError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def read_manifest(folder: Path) -> Manifest:

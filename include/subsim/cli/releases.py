@@ -1,0 +1,170 @@
+"""Commands that look after published releases: releases, verify, diff, withdraw and prune."""
+
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from subsim.cli.options import AsJson, print_json, with_settings
+from subsim.errors import SubsimError
+from subsim.settings import Settings
+
+commands = typer.Typer()
+
+Name = Annotated[str, typer.Argument(help="A release's id, or a link such as latest.")]
+
+
+@commands.command()
+@with_settings("home", "output")
+def releases(settings: Settings, as_json: AsJson = False) -> None:
+    """List the published releases, newest first."""
+    from subsim.release.catalog import read_catalog
+
+    catalog = read_catalog(settings.output)
+    entries = catalog.releases[::-1]
+    if as_json:
+        print_json([e.model_dump(mode="json") | {"links": catalog.links_to(e.id)} for e in entries])
+        return
+    if not entries:
+        print(f"Nothing is published in {settings.output}. `subsim build` makes a release.")
+        return
+    table = [["RELEASE", "PUBLISHED (UTC)", "PERIOD", "COMMENTS", "SUBREDDITS", "WARNINGS", ""]]
+    for entry in entries:
+        notes = catalog.links_to(entry.id)
+        notes += ["synthetic"] * entry.synthetic + ["pruned"] * entry.pruned
+        if entry.withdrawn:
+            notes.append(": ".join(filter(None, ["withdrawn", entry.withdrawn.reason])))
+        table.append(
+            [
+                entry.id,
+                f"{entry.published_at:%Y-%m-%d %H:%M}",
+                f"{entry.first_day} to {entry.last_day}",
+                *(f"{n:,}" for n in (entry.n_comments, entry.n_included, entry.n_warnings)),
+                ", ".join(notes),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = zip(row, "<<<>>><", widths, strict=True)
+        _say("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+
+
+@commands.command()
+@with_settings("home", "output")
+def verify(
+    settings: Settings,
+    release: Name = "latest",
+    every: Annotated[bool, typer.Option("--all", help="Verify every release and link.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check every file of a release against the SHA-256 in its manifest."""
+    from subsim.release import integrity
+    from subsim.release.catalog import read_catalog
+    from subsim.release.layout import resolve
+
+    found = integrity.verify_output(settings.output) if every else {}
+    if not found:
+        folder = resolve(settings.output, release)
+        found = {folder.name: integrity.verify(folder)}
+    damaged = [name for name, problems in found.items() if problems]
+    if as_json:
+        print_json({"ok": not damaged, "problems": found})
+    else:
+        withdrawn = [e.id for e in read_catalog(settings.output).releases if e.withdrawn]
+        for name, problems in found.items():
+            whole = "every file matches the manifest" + ", but it is withdrawn" * (
+                name in withdrawn
+            )
+            _say(*(f"{name}: {line}" for line in problems or [whole]))
+    if damaged:
+        raise SubsimError(
+            f"{', '.join(damaged)} failed verification. Restore the files from a copy, or remove "
+            "the release's folder and build it again."
+        )
+
+
+@commands.command()
+@with_settings("home", "output")
+def diff(settings: Settings, old: Name, new: Name, as_json: AsJson = False) -> None:
+    """Show what changed between two releases, and whether data, settings or code did it."""
+    from subsim.release.comparison import compare
+    from subsim.release.contents import contents
+    from subsim.release.layout import resolve
+
+    changes = compare(*(contents(resolve(settings.output, name)) for name in (old, new)))
+    if as_json:
+        print_json(changes.model_dump(mode="json"))
+    else:
+        _say(*changes.lines())
+
+
+@commands.command()
+@with_settings("home", "output")
+def withdraw(
+    settings: Settings,
+    release: Name,
+    reason: Annotated[str, typer.Option(help="Why; readers see it in the catalog.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Mark a release as not to be used, for good. Its links move back, and its files stay."""
+    from subsim.release import upkeep
+
+    withdrawn, notes = upkeep.withdraw(settings.output, release, reason)
+    if as_json:
+        print_json({"withdrawn": withdrawn, "notes": notes})
+    else:
+        _say(f"{withdrawn} is withdrawn.", *notes)
+
+
+@commands.command()
+@with_settings("home", "output")
+def prune(
+    settings: Settings,
+    keep: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="Also remove releases, but for the newest so many and any linked."
+        ),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Remove; without it, only list.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List or remove superseded derived data. Ingested comments are never removed."""
+    from rich.filesize import decimal
+
+    from subsim.release import upkeep
+    from subsim.store.layout import Store
+
+    store = Store(settings.home)
+    with ExitStack() as locks:
+        derived = []
+        if store.root.exists():
+            if yes:
+                locks.enter_context(store.lock())
+            derived = store.superseded()
+        size = upkeep.bytes_held_only_by(derived)
+        if yes:
+            published, freed = upkeep.prune(settings.output, keep)
+            for path in derived:
+                store.discard(path)
+        else:
+            published = upkeep.prunable(settings.output, keep)
+            freed = upkeep.bytes_held_only_by(published)
+
+    total = size + freed
+    if as_json:
+        print_json({"removed": yes, "derived": derived, "published": published, "bytes": total})
+    elif not derived and not published:
+        print("Nothing to prune." + " --keep N also removes old releases." * (keep is None))
+    else:
+        verb = "Removed" if yes else "Would remove"
+        if derived:
+            print(f"{verb} {len(derived):,} superseded parts of the store ({decimal(size)})")
+        _say(*(f"{verb} {path}" for path in published))
+        print(f"Freed {decimal(total)}." if yes else f"Add --yes to free {decimal(total)}.")
+
+
+def _say(*lines: str) -> None:
+    """Print text that holds names from dumps and users, which must not drive the terminal."""
+    for line in lines:
+        print("".join(char if char.isprintable() else repr(char)[1:-1] for char in line))

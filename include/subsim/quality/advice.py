@@ -1,0 +1,89 @@
+"""Checks that warn but never block: gaps, empty measures, and drift from the previous release."""
+
+from subsim.quality.months import series_checks
+from subsim.quality.verdict import Check, none_of, some
+from subsim.release.candidate import Provenance
+from subsim.release.comparison import TOP, Comparison
+
+MOST_SHRINKAGE = 0.1
+MOST_LEAVING = 0.25
+MOST_CHURN = 0.5
+LEAST_RECALL = 0.95
+
+
+def advice(provenance: Provenance, changes: Comparison | None) -> list[Check]:
+    # Under other settings a release is meant to differ, so the difference is not drift.
+    drift = _drift(changes) if changes and not changes.settings else []
+    return [*series_checks(provenance.months), *_measures(provenance), *drift]
+
+
+def _measures(provenance: Provenance) -> list[Check]:
+    by_reason: dict[str, list[str]] = {}
+    for measure, reason in provenance.empty_measures.items():
+        by_reason.setdefault(reason.rstrip("."), []).append(measure)
+    absent = provenance.names_not_found
+    return [
+        none_of(
+            "measures",
+            "measures with no neighbours",
+            len(provenance.empty_measures),
+            " ".join(f"No neighbours by {', '.join(by)}: {why}." for why, by in by_reason.items()),
+            blocking=False,
+        ),
+        none_of(
+            "measures",
+            "names in included_subreddits that have no comments",
+            len(absent),
+            f"These names in included_subreddits were not found: {some(absent, 20)}.",
+            blocking=False,
+        ),
+        *(
+            Check(
+                subject="measures",
+                name=f"DIMSUM recall of {measure}",
+                observed=recall,
+                minimum=LEAST_RECALL,
+                blocking=False,
+                detail=f"DIMSUM found {recall:.1%} of a sample's exact {measure} neighbours. "
+                "Lower similarity_threshold, or set it to 0 for exact results.",
+            )
+            for measure, recall in provenance.dimsum_recall.items()
+        ),
+    ]
+
+
+def _drift(changes: Comparison) -> list[Check]:
+    def share(name: str, observed: float, most: float, warning: str) -> Check:
+        return Check(
+            subject="drift",
+            name=name,
+            observed=observed,
+            maximum=most,
+            blocking=False,
+            detail=f"Since {changes.old}, {warning}.",
+        )
+
+    comments, included = changes.n_comments, changes.n_included
+    return [
+        share(
+            "share of comments lost",
+            max(0, comments.old - comments.new) / max(comments.old, 1),
+            MOST_SHRINKAGE,
+            f"comments fell from {comments.old:,} to {comments.new:,}",
+        ),
+        share(
+            "share of included subreddits that left",
+            changes.n_left / max(included.old, 1),
+            MOST_LEAVING,
+            f"{changes.n_left:,} of {included.old:,} included subreddits have left",
+        ),
+        *(
+            share(
+                f"share of top {TOP} {measure} neighbours replaced",
+                churn.share,
+                MOST_CHURN,
+                f"{churn.share:.0%} of the top {TOP} neighbours by {measure} were replaced",
+            )
+            for measure, churn in changes.churn.items()
+        ),
+    ]

@@ -1,0 +1,179 @@
+"""Checks on each month of comments as it is ingested, and on the run of months in a release."""
+
+import calendar
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+
+from pydantic import BaseModel
+
+from subsim.errors import SubsimError
+from subsim.quality.verdict import Check, none_of, some
+from subsim.release.candidate import Month
+
+FIRST_ARCTIC_SHIFT_MONTH = "2023-04"
+MOST_UNUSABLE = 0.5
+MOST_VOLUME_RATIO = 2
+# Shares and ratios of fewer comments than this are noise.
+ENOUGH = 1000
+
+
+class MonthFacts(BaseModel):
+    month: str
+    complete: bool
+    rows_ingested: int  # valid rows that ingest counted, in all sources
+    rows_stored: int  # rows found in the store: kept + duplicates
+    kept: int
+    duplicates: int
+    null_fields: int
+    first_time: int  # Unix seconds
+    last_time: int
+    days_with_comments: int
+    placeholders: int  # of those kept
+    authorless: int  # of those kept
+
+
+def check_months(new: list[MonthFacts], held: list[MonthFacts]) -> list[str]:
+    """Raise if a new month's rows do not reconcile. Return warnings about the new months."""
+    if not new:
+        return []
+    from subsim.quality.suite import judge
+
+    every = {facts.month: facts for facts in (*held, *new)}
+    series = [Month(month=m.month, n_comments=m.kept, complete=m.complete) for m in every.values()]
+    checks = [*_blocking(new), *_advisory(new), volume(series, {facts.month for facts in new})]
+    verdict, _ = judge("months", checks)
+    if verdict.failures:
+        raise SubsimError(
+            f"The stored comments failed their checks. {'; '.join(verdict.failures)}. "
+            "Forget the dumps of those months with `subsim forget`, then ingest them again."
+        )
+    return verdict.warnings
+
+
+def _blocking(months: list[MonthFacts]) -> list[Check]:
+    def total(name: str, faults: Callable[[MonthFacts], int]) -> Check:
+        where = some([f"{facts.month}: {faults(facts):,}" for facts in months if faults(facts)])
+        return none_of("months", name, sum(map(faults, months)), where)
+
+    def stray_times(facts: MonthFacts) -> int:
+        times = (facts.first_time, facts.last_time) if facts.kept else ()
+        return sum(f"{datetime.fromtimestamp(time, UTC):%Y-%m}" != facts.month for time in times)
+
+    return [
+        total("rows lost or gained in the store", lambda m: abs(m.rows_stored - m.rows_ingested)),
+        total(
+            "rows neither kept nor repeats", lambda m: abs(m.rows_stored - m.kept - m.duplicates)
+        ),
+        total("null fields", lambda m: m.null_fields),
+        total("first or last times outside the month", stray_times),
+    ]
+
+
+def _advisory(months: list[MonthFacts]) -> list[Check]:
+    def worst(name: str, values: dict[str, float], most: float, form: str, warning: str) -> Check:
+        over = [f"{month} ({value:{form}})" for month, value in values.items() if value > most]
+        return Check(
+            subject="months",
+            name=name,
+            observed=max(values.values(), default=0),
+            maximum=most,
+            blocking=False,
+            detail=warning.format(some(over)),
+        )
+
+    large = [facts for facts in months if facts.kept >= ENOUGH]
+    return [
+        worst(
+            "days with no comments in a whole month",
+            {m.month: _days(m.month) - m.days_with_comments for m in months if m.complete},
+            0,
+            "d",
+            "Days have no comments in {}; the dump may be only a part of its month.",
+        ),
+        worst(
+            "share of placeholders",
+            {m.month: m.placeholders / m.kept for m in large},
+            MOST_UNUSABLE,
+            ".0%",
+            "Most comments are placeholders such as [deleted] in {}; term measures will be weak.",
+        ),
+        worst(
+            "share with no author",
+            {m.month: m.authorless / m.kept for m in large},
+            MOST_UNUSABLE,
+            ".0%",
+            "Most comments have no author in {}; author measures will be weak.",
+        ),
+    ]
+
+
+def volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
+    """How far the comments of a whole month leap from those of the whole month just before it."""
+    whole = sorted((month for month in months if month.complete), key=lambda month: month.month)
+    ratios = {}
+    for before, after in pairwise(whole):
+        low, high = sorted((before.n_comments, after.n_comments))
+        adjacent = _number(after.month) - _number(before.month) == 1
+        if adjacent and high >= ENOUGH and (among is None or among & {before.month, after.month}):
+            step = (
+                f"{before.n_comments:,} in {before.month} to {after.n_comments:,} in {after.month}"
+            )
+            ratios[step] = high / max(low, 1)
+    leaps = [step for step, ratio in ratios.items() if ratio > MOST_VOLUME_RATIO]
+    return Check(
+        subject="months",
+        name="largest ratio of comments in adjacent whole months",
+        observed=max(ratios.values(), default=1),
+        maximum=MOST_VOLUME_RATIO,
+        blocking=False,
+        detail=f"The volume of comments leaps from {some(leaps, 3)}.",
+    )
+
+
+def gaps(months: Sequence[Month]) -> Check:
+    held = sorted(_number(month.month) for month in months if month.n_comments)
+    spans = [(before + 1, after - 1) for before, after in pairwise(held) if after - before > 1]
+    missing = sum(last - first + 1 for first, last in spans)
+    shown = [_name(a) if a == b else f"{_name(a)} to {_name(b)}" for a, b in spans]
+    warning = f"The period has no comments in {some(shown)}."
+    return none_of("months", "months missing within the period", missing, warning, blocking=False)
+
+
+def series_checks(months: Sequence[Month]) -> list[Check]:
+    """What a reader should know about the months of a release. None of it blocks."""
+    held = [month for month in months if month.n_comments]
+    partial = [month.month for month in held if not month.complete]
+    collectors = {month.month >= FIRST_ARCTIC_SHIFT_MONTH for month in held}
+    return [
+        gaps(months),
+        volume(months),
+        none_of(
+            "months",
+            "months that no monthly or daily dumps cover in full",
+            len(partial),
+            f"No monthly or daily dumps cover all of {some(partial)}.",
+            blocking=False,
+        ),
+        none_of(
+            "months",
+            "changes of collector within the period",
+            len(collectors) > 1,
+            f"The period spans {FIRST_ARCTIC_SHIFT_MONTH}, when Arctic Shift took over from "
+            "Pushshift. Later dumps leave out private and quarantined subreddits, so a change "
+            "at that date may come from the collector.",
+            blocking=False,
+        ),
+    ]
+
+
+def _number(month: str) -> int:
+    return int(month[:4]) * 12 + int(month[5:]) - 1
+
+
+def _name(number: int) -> str:
+    return f"{number // 12}-{number % 12 + 1:02}"
+
+
+def _days(month: str) -> int:
+    return calendar.monthrange(int(month[:4]), int(month[5:]))[1]

@@ -1,0 +1,193 @@
+"""What changed between two releases, and whether data, settings or code did it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from pydantic import BaseModel, computed_field
+
+from subsim.errors import SubsimError
+from subsim.quality.verdict import some
+from subsim.release.candidate import Candidate
+from subsim.release.layout import CHANGES, FORMAT_VERSION, read_versioned, release_id
+
+if TYPE_CHECKING:
+    import polars as pl
+
+TOP = 10
+NAMED = 10
+
+Value = TypeVar("Value")
+
+
+class Change(BaseModel, Generic[Value]):
+    old: Value
+    new: Value
+
+
+class Churn(BaseModel):
+    share: float  # of the old top neighbours, among subreddits in both, that are no longer so
+    most_changed: list[str]
+
+
+class Comparison(BaseModel):
+    format_version: int = FORMAT_VERSION
+    old: str
+    new: str
+    inputs_added: list[str]
+    inputs_removed: list[str]
+    inputs_reissued: list[str]
+    settings: dict[str, Change[Any]]
+    phrase_list: Change[Any]
+    code_version: Change[str]
+    period: Change[str]
+    n_comments: Change[int]
+    n_included: Change[int]
+    n_entered: int
+    n_left: int
+    entered: list[str]  # the largest few
+    left: list[str]
+    tables_added: list[str]
+    tables_removed: list[str]
+    churn: dict[str, Churn]  # by measure
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def causes(self) -> list[str]:
+        changed = {
+            "data": self.inputs_added or self.inputs_removed or self.inputs_reissued,
+            "settings": self.settings,
+            "phrase list": self.phrase_list.old != self.phrase_list.new,
+            "code": self.code_version.old != self.code_version.new,
+        }
+        causes = [cause for cause, did in changed.items() if did]
+        # Code is all else that a fingerprint covers, and it can change within a version.
+        return causes or (["code"] if self.old != self.new else [])
+
+    def lines(self) -> list[str]:
+        if self.old == self.new:
+            return [f"Both are the same release, {self.new}."]
+        lines = [f"From {self.old} to {self.new}. Changed by: {', '.join(self.causes)}."]
+        lines += _named("Dumps added", self.inputs_added)
+        lines += _named("Dumps removed", self.inputs_removed)
+        lines += _named("Dumps reissued", self.inputs_reissued)
+        changes: dict[str, Change[Any]] = {
+            **{f"Setting {name}": change for name, change in self.settings.items()},
+            "Phrase list": self.phrase_list,
+            "Code": self.code_version,
+            "Period": self.period,
+            "Comments": self.n_comments,
+            "Included subreddits": self.n_included,
+        }
+        for label, change in changes.items():
+            if change.old != change.new:
+                lines.append(f"{label}: {_shown(change.old)} -> {_shown(change.new)}")
+        lines += _named("Subreddits that entered", self.entered, self.n_entered)
+        lines += _named("Subreddits that left", self.left, self.n_left)
+        lines += _named("Tables added", self.tables_added)
+        lines += _named("Tables removed", self.tables_removed)
+        for measure, churn in self.churn.items():
+            most = f", most in {', '.join(churn.most_changed[:3])}" if churn.most_changed else ""
+            lines.append(f"Top {TOP} neighbours by {measure}: {churn.share:.0%} replaced{most}")
+        return lines
+
+
+def _named(label: str, names: list[str], count: int | None = None) -> list[str]:
+    more = " and others" if count and count > len(names) else ""
+    return [f"{label} ({count or len(names):,}): {some(names, NAMED)}{more}"] if names else []
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {str(each)[:12]}" for key, each in value.items())
+    if isinstance(value, bool) or value is None:
+        return str(value).lower()
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def read_changes(release: Path) -> Comparison | None:
+    """How a release differs from the one before it. A first release has no such record."""
+    return read_versioned(release / CHANGES, Comparison) if (release / CHANGES).exists() else None
+
+
+def compare(old: Candidate, new: Candidate) -> Comparison:
+    import polars as pl
+
+    before, after = old.provenance, new.provenance
+    try:
+        (old_comments, old_names), (new_comments, new_names) = census(old), census(new)
+        in_old, in_new = set(old_names), set(new_names)
+        churn = _churn(old, new, [name for name in new_names if name in in_old])
+    except (pl.exceptions.PolarsError, OSError):
+        raise SubsimError(
+            f"Cannot read the tables of {release_id(before)} or {release_id(after)}. "
+            "`subsim verify` shows what is damaged."
+        ) from None
+    entered = [name for name in new_names if name not in in_old]
+    left = [name for name in old_names if name not in in_new]
+
+    old_digests, new_digests = ({i.sha256 for i in side.inputs} for side in (before, after))
+    added = {each.name for each in after.inputs if each.sha256 not in old_digests}
+    removed = {each.name for each in before.inputs if each.sha256 not in new_digests}
+    # Through JSON, as a manifest holds them: a candidate's may still be dates and tuples.
+    was, now = (side.model_dump(mode="json")["settings"] for side in (before, after))
+    return Comparison(
+        old=release_id(before),
+        new=release_id(after),
+        inputs_added=sorted(added - removed),
+        inputs_removed=sorted(removed - added),
+        inputs_reissued=sorted(added & removed),
+        settings={
+            name: Change(old=was.get(name), new=now.get(name))
+            for name in was | now
+            if was.get(name) != now.get(name)
+        },
+        phrase_list=Change(old=before.phrase_list.get("id"), new=after.phrase_list.get("id")),
+        code_version=Change(old=before.code_version, new=after.code_version),
+        period=Change(
+            old=f"{before.first_day} to {before.last_day}",
+            new=f"{after.first_day} to {after.last_day}",
+        ),
+        n_comments=Change(old=old_comments, new=new_comments),
+        n_included=Change(old=len(old_names), new=len(new_names)),
+        n_entered=len(entered),
+        n_left=len(left),
+        entered=entered[:NAMED],
+        left=left[:NAMED],
+        tables_added=sorted(new.tables.keys() - old.tables.keys()),
+        tables_removed=sorted(old.tables.keys() - new.tables.keys()),
+        churn=churn,
+    )
+
+
+def census(release: Candidate) -> tuple[int, list[str]]:
+    """The comments counted, and the included subreddits from the largest down."""
+    from subsim.quality.rows import scan
+
+    subreddits = scan(release.tables["subreddits"])
+    n_comments = subreddits.select("n_comments").sum().collect().item()
+    included = subreddits.filter("included").sort("comments_rank").select("subreddit").collect()
+    return n_comments, included.to_series().to_list()
+
+
+def _churn(old: Candidate, new: Candidate, in_both: list[str]) -> dict[str, Churn]:
+    import polars as pl
+
+    from subsim.quality.rows import scan
+
+    def top(release: Candidate) -> "pl.DataFrame":
+        rows = scan(release.tables["neighbors"])
+        rows = rows.filter(pl.col("rank") <= TOP, pl.col("subreddit").is_in(in_both))
+        return rows.select("measure", "subreddit", "neighbor").collect()
+
+    before, after = top(old), top(new)
+    before = before.filter(pl.col("measure").is_in(after["measure"].unique().implode()))
+    gone = before.join(after, on=before.columns, how="anti")
+    place = {name: number for number, name in enumerate(in_both)}
+    churn = {}
+    for measure, listed in sorted(before["measure"].value_counts().iter_rows()):
+        lost = dict(gone.filter(measure=measure)["subreddit"].value_counts().iter_rows())
+        most = sorted(lost, key=lambda name: (-lost[name], place[name]))
+        churn[measure] = Churn(share=sum(lost.values()) / listed, most_changed=most[:NAMED])
+    return churn

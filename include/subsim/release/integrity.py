@@ -1,0 +1,58 @@
+"""Whether a release's files are still those that its manifest lists."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from subsim.release.catalog import read_catalog
+from subsim.release.layout import (
+    MANIFEST,
+    DamagedError,
+    File,
+    read_manifest,
+    release_folder,
+    release_id,
+)
+from subsim.release.output import link_changes
+
+
+def digest(path: Path) -> File:
+    with path.open("rb") as stream:
+        return File(sha256=hashlib.file_digest(stream, "sha256").hexdigest(), bytes=stream.tell())
+
+
+def verify(folder: Path) -> list[str]:
+    """What is missing, changed or extra. Every byte is read."""
+    try:
+        manifest = read_manifest(folder)
+    except DamagedError as error:
+        return [str(error).rstrip(".")]
+    found = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()}
+
+    def fault(name: str) -> str | None:
+        if name not in found:
+            return f"{name} is missing"
+        try:
+            return None if digest(folder / name) == manifest.files[name] else f"{name} has changed"
+        except OSError as error:
+            return f"{name} cannot be read: {error.strerror}"
+
+    with ThreadPoolExecutor(4) as pool:
+        problems = [problem for problem in pool.map(fault, manifest.files) if problem]
+    extra = sorted(found - manifest.files.keys() - {MANIFEST})
+    problems += [f"{name} is not part of the release" for name in extra]
+    if manifest.id != release_id(manifest.provenance):
+        problems.append(f"{MANIFEST} has changed")
+    return problems
+
+
+def verify_output(output: Path) -> dict[str, list[str]]:
+    """The problems of each release in the catalog, and of any link that disagrees with it."""
+    catalog = read_catalog(output)
+    if not catalog.releases:
+        return {}
+    held = [entry.id for entry in catalog.releases if not entry.pruned]
+    found = {release: verify(release_folder(output, release)) for release in held}
+    for name in link_changes(output, catalog):
+        found[name] = ["the link is not as the catalog says; the next build mends it"]
+    return found

@@ -1,0 +1,118 @@
+"""From a candidate to a checked, immutable release with its link."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from subsim.quality.verdict import read_verdict
+from subsim.release.candidate import Candidate, Origin
+from subsim.release.catalog import Catalog, Entry, read_catalog
+from subsim.release.comparison import census
+from subsim.release.contents import contents
+from subsim.release.layout import FINGERPRINT_DIGITS, RELEASES, read_manifest, release_folder
+from subsim.release.links import LATEST, choose_link, settle
+from subsim.release.output import commit, link_changes, require_free, writing
+from subsim.settings import Settings
+from subsim.tasks import Runner
+
+
+class Published(BaseModel):
+    id: str
+    path: Path
+    created: bool
+    link: str | None
+    notes: list[str]  # what happened to links
+    warnings: list[str]
+
+
+def is_published(settings: Settings, fingerprint: str, origin: Origin, revision: int) -> bool:
+    """Whether `publish` would change nothing."""
+    catalog = read_catalog(settings.output)
+    release = _find(settings.output, catalog, fingerprint)
+    if not release or not catalog.entry(release):
+        return False
+    settled = catalog.model_copy(deep=True)
+    settle(settled, release, settings, _shaping(settings.output, release), origin, revision)
+    return settled == catalog and not link_changes(settings.output, catalog)
+
+
+def publish(
+    settings: Settings,
+    fingerprint: str,
+    make_candidate: Callable[[], Candidate],
+    origin: Origin,
+    revision: int,
+    run: Runner,
+) -> Published:
+    """Make the release with this fingerprint unless it exists, and move this run's link to it."""
+    output = settings.output
+    require_free(output, settings.name)
+    with writing(output) as catalog:
+        release = _find(output, catalog, fingerprint)
+        created = release is None
+        if release is None:
+            from subsim.release.staging import create
+
+            candidate = make_candidate()
+            shaping = candidate.provenance.model_dump(mode="json")["settings"]
+            name, _ = choose_link(catalog, settings, shaping, origin)
+            release = create(output, candidate, _earlier(output, catalog, name), run)
+        folder = release_folder(output, release)
+        enter(catalog, folder, origin)
+        link, notes = settle(
+            catalog, release, settings, _shaping(output, release), origin, revision
+        )
+        commit(output, catalog)
+        warnings = read_verdict(folder).warnings if folder.exists() else []
+    return Published(
+        id=release, path=folder, created=created, link=link, notes=notes, warnings=warnings
+    )
+
+
+def _find(output: Path, catalog: Catalog, fingerprint: str) -> str | None:
+    """The id of the release with this fingerprint, if it is in place or was withdrawn."""
+    for entry in catalog.releases:
+        if entry.withdrawn and entry.fingerprint == fingerprint:
+            return entry.id
+    for folder in (output / RELEASES).glob(f"*-{fingerprint[:FINGERPRINT_DIGITS]}"):
+        if read_manifest(folder).provenance.fingerprint == fingerprint:
+            return folder.name
+    return None
+
+
+def _shaping(output: Path, release: str) -> dict[str, Any]:
+    folder = release_folder(output, release)
+    return read_manifest(folder).provenance.settings if folder.exists() else {}
+
+
+def _earlier(output: Path, catalog: Catalog, link: str) -> list[Path]:
+    """The releases in good standing, starting with the one that a new release would follow."""
+    linked = [catalog.links[name].id for name in (link, LATEST) if name in catalog.links]
+    others = [entry.id for entry in reversed(catalog.releases) if not entry.withdrawn]
+    return [release_folder(output, release) for release in dict.fromkeys(linked + others)]
+
+
+def enter(catalog: Catalog, folder: Path, origin: Origin) -> Entry:
+    """A release's entry, made if it has none: a writer can be killed just after its rename."""
+    if entry := catalog.entry(folder.name):
+        entry.pruned = not folder.exists()
+        return entry
+    release = contents(folder)
+    n_comments, included = census(release)
+    entry = Entry(
+        id=folder.name,
+        fingerprint=release.provenance.fingerprint,
+        published_at=datetime.now(UTC).replace(microsecond=0),
+        origin=origin,
+        first_day=release.provenance.first_day,
+        last_day=release.provenance.last_day,
+        n_comments=n_comments,
+        n_included=len(included),
+        synthetic=release.provenance.synthetic,
+        n_warnings=len(read_verdict(folder).warnings),
+    )
+    catalog.releases.append(entry)
+    return entry

@@ -1,0 +1,82 @@
+"""Withdraw and prune releases."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from subsim.release.catalog import Withdrawal, read_catalog
+from subsim.release.layout import RELEASES, DamagedError, read_manifest, release_folder, resolve
+from subsim.release.links import unlink
+from subsim.release.output import BLOCKED, SCRATCH, commit, writing
+from subsim.release.publish import enter
+
+
+def withdraw(output: Path, name_or_id: str, reason: str) -> tuple[str, list[str]]:
+    """Mark a release as not to be used, and move links off it. Its files stay, for those who cited
+    it. Returns its id, and notes on the links."""
+    folder = resolve(output, name_or_id)
+    with writing(output) as catalog:
+        entry = enter(catalog, folder, "command")
+        if not entry.withdrawn:
+            entry.withdrawn = Withdrawal(at=datetime.now(UTC).replace(microsecond=0), reason=reason)
+        notes = unlink(catalog, entry.id)
+        commit(output, catalog)
+    return entry.id, notes
+
+
+def prunable(output: Path, keep: int | None) -> list[Path]:
+    """Data that failed its checks and, given `keep`, the releases beyond the newest `keep` in good
+    standing. A release is never among them while a link names it, even one made by hand."""
+    catalog = read_catalog(output)
+    blocked = [output / BLOCKED] if (output / BLOCKED).exists() else []
+    if keep is None or not catalog.releases:
+        return blocked
+    good = [entry.id for entry in reversed(catalog.releases) if not entry.withdrawn]
+    spared = {*good[:keep], *(link.id for link in catalog.links.values())}
+    spared |= {path.resolve().name for path in output.iterdir() if path.is_symlink()}
+    folders = [release_folder(output, e.id) for e in catalog.releases if e.id not in spared]
+    folders = [folder for folder in folders if folder.exists()]
+    for folder in folders:
+        # A damaged release may go, but one of a newer format is not ours to judge.
+        with suppress(DamagedError):
+            read_manifest(folder)
+    return blocked + folders
+
+
+def prune(output: Path, keep: int | None) -> tuple[list[Path], int]:
+    """Remove what is prunable. Returns that, and the bytes freed."""
+    if not (output / RELEASES).exists():
+        return [], 0
+    with writing(output) as catalog:
+        doomed = prunable(output, keep)
+        freed = bytes_held_only_by(doomed)
+        for folder in doomed:
+            unlink(catalog, folder.name)
+        # No link may be able to fall back on a release by the time that it goes.
+        commit(output, catalog)
+        for folder in doomed:
+            folder.rename(output / SCRATCH / folder.name)
+        for entry in catalog.releases:
+            entry.pruned = not release_folder(output, entry.id).exists()
+        catalog.releases = [
+            e for e in catalog.releases if e.withdrawn or not e.pruned or catalog.links_to(e.id)
+        ]
+        commit(output, catalog)
+    return doomed, freed
+
+
+def bytes_held_only_by(paths: Iterable[Path]) -> int:
+    """The space that removing these would free. A file hard-linked from elsewhere frees none."""
+    files = [file for path in paths for file in _files(path)]
+    names = Counter((file.st_dev, file.st_ino) for file in files)
+    distinct = {(file.st_dev, file.st_ino): file for file in files}
+    return sum(file.st_size for inode, file in distinct.items() if names[inode] == file.st_nlink)
+
+
+def _files(path: Path) -> Iterator[os.stat_result]:
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        if file.is_file():
+            yield file.lstat()
