@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+# uv does not read pip's configuration, so hand it the index that pip was told to use, if any.
+UV = index="$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}"; \
+	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}"; $(BIN)/uv
+
+.PHONY: help install demo test lint lock
+.NOTPARALLEL:
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+install: ## Install subsim and its pinned packages in .venv, and Java if it is missing
+	@scripts/require.sh java
+	@$(MAKE) --no-print-directory --silent $(INSTALLED)
+
+demo: install ## Run the DAGs to a release, on sample dumps or on DUMPS=folder
+	@$(BIN)/subsim demo $${DUMPS:+"$$DUMPS"}
+
+test: lint ## Lint, check types and run every test; ARGS go to pytest
+	@scripts/require.sh postgres chromium curl
+	$(BIN)/pytest $(ARGS)
+
+lint: install ## Lint and check types
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+lock: | $(BIN)/uv ## Pin pyproject.toml's packages in requirements.txt; ARGS=--upgrade moves the pins
+	@$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+		"subsim needs Python 3.11 or later. Name one: make PYTHON=python3.11 $(MAKECMDGOALS)")'
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check $$(grep '^uv==' requirements.txt)
+
+# Compiled now, or each of Airflow's and Spark's many processes would start by compiling.
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
+	@echo "Installing subsim and its packages in .venv..."
+	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--requirement requirements.txt --editable .
+	@touch $@
