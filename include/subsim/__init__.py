@@ -1,5 +1,6 @@
 """Which subreddits are alike, by what is said in them and by who comments in them."""
 
+import warnings
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -18,4 +19,7 @@ def open_release(path: str | PathLike[str], release: str = "latest") -> "Release
     from subsim.release.reader import Release
     from subsim.release.reader_snapshot import locate
 
-    return Release(locate(path, release))
+    opened = Release(locate(path, release))
+    if withdrawal := opened.withdrawn:
+        warnings.warn(f"Release {opened.id} was withdrawn. {withdrawal.reason}", stacklevel=2)
+    return opened

@@ -1,6 +1,7 @@
 import pytest
 
 import subsim
+from readers.browser import CHROMEDRIVER, CHROMIUM, Browser
 from readers.toy import Toy
 
 
@@ -19,3 +20,11 @@ def toy_output(toy, tmp_path_factory):
 @pytest.fixture(scope="session")
 def release(toy_output):
     return subsim.open_release(toy_output)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (CHROMIUM and CHROMEDRIVER):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    with Browser() as chromium:
+        yield chromium

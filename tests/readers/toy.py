@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from pyarrow import feather
 
 from subsim.contracts import CONTRACTS
+from subsim.quality.verdict import Check, Verdict
 from subsim.release import layout
 from subsim.release.candidate import Provenance
 from subsim.settings import SHAPING, Settings
@@ -184,7 +185,14 @@ class Toy:
             for name, vector in zip(NAMES, self.embeddings, strict=True)
             if name != SILENT
         ]
-        return {"clusters": [clusters], "map": [places], "embeddings": [embeddings]}
+        reliability = [
+            {"measure": measure, "min_comments": least, "max_comments": most}
+            | {"n_subreddits": 8, "agreement": agreement}
+            for measure in ("blend", "term")
+            for least, most, agreement in ((10, 949, 0.25), (950, 1000, 0.75))
+        ]
+        tables = {"clusters": clusters, "map": places, "embeddings": embeddings}
+        return {name: [rows] for name, rows in (tables | {"reliability": reliability}).items()}
 
     def publish(self, output, link="latest", without=(), empty=None, matrices=None, **settings):
         """Write the release, less the tables in `without`, and point the link at it."""
@@ -234,6 +242,14 @@ class Toy:
             id=release, provenance=provenance, rows=rows, matrices=matrices, files={}
         )
         (folder / layout.MANIFEST).write_text(manifest.model_dump_json())
+        checks = [
+            Check(subject="neighbors", name="repeated keys", observed=0, passed=True),
+            Check(
+                subject="drift", name="", observed=1, blocking=False, passed=False, detail=MARKUP
+            ),
+        ]
+        (folder / layout.QUALITY_CHECKS).parent.mkdir()
+        (folder / layout.QUALITY_CHECKS).write_text(Verdict(checks=checks).model_dump_json())
         (output / "moving").symlink_to(folder.relative_to(output))
         (output / "moving").replace(output / link)
         return release

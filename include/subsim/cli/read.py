@@ -23,7 +23,10 @@ Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to 
 def _open(settings: Settings, release: str) -> "Snapshot":
     from subsim.release.reader_snapshot import Snapshot, locate
 
-    return Snapshot(locate(settings.output, release))
+    opened = Snapshot(locate(settings.output, release))
+    if withdrawal := opened.withdrawn:
+        typer.echo(f"subsim: release {opened.id} was withdrawn. {withdrawal.reason}", err=True)
+    return opened
 
 
 def _print_table(columns: dict[str, Iterable[str]], text: tuple[str, ...]) -> None:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from subsim.errors import SubsimError
 from subsim.release.reader_files import as_numpy
 from subsim.release.reader_snapshot import Row, Snapshot
-from subsim.release.reader_wording import counted
+from subsim.release.reader_wording import counted, traits
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Authors:
     shared: int | None
     expected: float | None  # if a's authors chose subreddits by size alone
     lift: float | None
+
+    @property
+    def expected_text(self) -> str:
+        return format(self.expected, ",.1f" if (self.expected or 0) >= 1 else ".2g")
 
 
 @dataclass(frozen=True)
@@ -56,15 +60,12 @@ class Explanation:
             return f"No author of r/{name} is known, so their audiences cannot be compared."
         sizes = f"r/{self.a} has {counted(authors.in_a, 'author')} and r/{self.b} {authors.in_b:,}."
         if authors.shared is None:
-            return f"{sizes} How many they share is not in this release: add wang to --matrices."
+            return f"{sizes} How many they share is not in this release: add wang to `--matrices`."
         shared = f"{sizes} They share {authors.shared:,}"
         if authors.expected is None:
             return f"{shared}."
-        expected = (
-            f"{authors.expected:,.1f}" if authors.expected >= 1 else f"{authors.expected:.2g}"
-        )
         lift = f": {authors.lift:,.1f} times as many" if authors.shared else ""
-        return f"{shared}, where chance would give {expected}{lift}."
+        return f"{shared}, where chance would give {authors.expected_text}{lift}."
 
 
 def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanation:
@@ -80,7 +81,7 @@ def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanat
             return forward[measure]["score"]
         if measure in release.matrices:
             return release.mapped(measure).take([b], [a]).item()
-        if measure in backward and measure not in ("relevancy", "blend"):
+        if measure in backward and traits(measure).symmetric:
             return backward[measure]["score"]
         if measure.endswith("_lsa") and measure in release.embedded:
             x, y = (release.vectors(measure, subreddit=name)[1] for name in (a, b))

@@ -4,7 +4,8 @@ pyarrow imports pandas as soon as it converts a Python value or opens a dataset,
 double the start-up time of `subsim similar`. Nothing here does either.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from subsim.errors import SubsimError
+
 KEYS = ("measure", "subreddit")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file if it is damaged or gone; Arrow's own messages often do not."""
+    try:
+        yield
+    except (pa.ArrowInvalid, OSError) as error:
+        raise SubsimError(
+            f"Cannot read {path}: {str(error).strip().rstrip('.')}. "
+            "`subsim verify` checks a release's files."
+        ) from None
 
 
 def as_numpy(column: pa.ChunkedArray | pa.Array) -> np.ndarray:
@@ -36,7 +51,8 @@ class _File:
 
     @classmethod
     def describe(cls, path: Path) -> "_File":
-        metadata = pq.read_metadata(path)
+        with reading(path):
+            metadata = pq.read_metadata(path)
         leaves = [metadata.schema.column(i).path for i in range(metadata.num_columns)]
         positions = {key: leaves.index(key) for key in KEYS if key in leaves}
         bounds = []
@@ -69,7 +85,7 @@ class KeyedTable:
         parts = []
         # With no match, the first file still gives the schema.
         for file, groups in matches or [(self._files[0], [])]:
-            with pq.ParquetFile(file.path, metadata=file.metadata) as parquet:
+            with reading(file.path), pq.ParquetFile(file.path, metadata=file.metadata) as parquet:
                 part = parquet.read_row_groups(groups, read, use_threads=False)
             for key, value in wanted.items():
                 part = part.filter(pc.equal(part[key], _text_scalar(value)))
@@ -81,9 +97,9 @@ class MappedMatrix:
     """A published matrix, mapped into memory. Only the columns asked for are read from disk."""
 
     def __init__(self, path: Path) -> None:
-        with pa.memory_map(str(path)) as file:
+        with reading(path), pa.memory_map(str(path)) as file:
             whole = file.read_buffer()
-        reader = pa.ipc.open_file(whole)
+            reader = pa.ipc.open_file(whole)
         self.names: list[str] = reader.schema.names[1:]
         self.position = {name: at for at, name in enumerate(self.names)}
         batches = map(reader.get_batch, range(reader.num_record_batches))

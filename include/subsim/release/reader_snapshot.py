@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 
 from subsim.errors import SubsimError
 from subsim.names import clean_name
+from subsim.release.catalog import Withdrawal, read_catalog
 from subsim.release.layout import MANIFEST, matrix_file, read_manifest, resolve, table_files
-from subsim.release.reader_files import KeyedTable, MappedMatrix, as_numpy
+from subsim.release.reader_files import KeyedTable, MappedMatrix, as_numpy, reading
 from subsim.release.reader_wording import why_absent
 
 Row = dict[str, Any]
@@ -56,6 +57,12 @@ class Snapshot:
     def __repr__(self) -> str:
         period = f"{self.provenance.first_day} to {self.provenance.last_day}"
         return f"<subsim release {self.id}, {period}>"
+
+    @property
+    def withdrawn(self) -> Withdrawal | None:
+        """When and why it was withdrawn, by its output directory's catalog."""
+        entry = read_catalog(self.path.parent.parent).entry(self.id)
+        return entry.withdrawn if entry else None
 
     def files(self, table: str) -> list[Path]:
         if table not in self.tables:
@@ -106,7 +113,7 @@ class Snapshot:
         """The included subreddits, largest first. The rest can be millions, and stay on disk."""
         found = []
         for path in self.files("subreddits"):
-            with pq.ParquetFile(path) as parquet:
+            with reading(path), pq.ParquetFile(path) as parquet:
                 for batch in parquet.iter_batches():
                     found += batch.filter(batch["included"]).to_pylist()
         return {row["subreddit"]: row for row in sorted(found, key=lambda r: r["comments_rank"])}

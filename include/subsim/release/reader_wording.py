@@ -1,10 +1,10 @@
 """What readers are told in words: what a measure means, and why something is missing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from subsim.release.candidate import Provenance
+from subsim.release.measures import MEASURES, Traits
 
-# measure: (short title, what it scores)
 MEASURE_WORDS = {
     "blend": ("Blend", "Text and authors together, leaning on whichever has evidence."),
     "term": ("Terms", "Cosine of TF-IDF term vectors: they talk about the same things."),
@@ -16,7 +16,20 @@ MEASURE_WORDS = {
     "term_lsa": ("Topics", "Cosine of term vectors after a truncated SVD."),
     "author_lsa": ("Audiences", "Cosine of author vectors after a truncated SVD."),
 }
-BY_SHARED_AUTHORS = ("author", "author_tf", "wang", "jaccard", "relevancy")
+
+
+class MeasureWords(NamedTuple):
+    title: str
+    meaning: str
+
+
+def measure_words(measure: str) -> MeasureWords:
+    return MeasureWords(*MEASURE_WORDS.get(measure, (measure, "")))
+
+
+def traits(measure: str) -> Traits:
+    """A release by a later version may hold a measure that this one has never heard of."""
+    return MEASURES.get(measure, Traits("", symmetric=False))
 
 
 def counted(number: int, noun: str) -> str:
@@ -47,14 +60,14 @@ def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) 
     room = f" --top-n {rank}" if rank > settings["top_n"] else ""
     reasons = {
         "outside_period": f"none of its comments falls in the period, {period}. "
-        "Widen --from-date or --to-date",
+        "Widen `--from-date` or `--to-date`",
         "not_in_list": "it is not on this release's list of subreddits. "
-        "Add it to the --included-subreddits file",
-        "nsfw": "at least half of its submissions are marked adult. Build with --no-exclude-nsfw",
+        "Add it to the `--included-subreddits` file",
+        "nsfw": "at least half of its submissions are marked adult. Build with `--no-exclude-nsfw`",
         "too_few_comments": f"it has {comments}, and this release asks for "
-        f"{settings['min_comments']:,}. Build with --min-comments {size}{room}",
+        f"{settings['min_comments']:,}. Build with `--min-comments {size}{room}`",
         "below_top_n": f"it ranks {rank:,} with {comments}, and this release takes the top "
-        f"{settings['top_n']:,}. Build with --top-n {rank}",
+        f"{settings['top_n']:,}. Build with `--top-n {rank}`",
     }
     return f"r/{name} is left out: {reasons[facts['excluded_reason']]} to bring it in."
 
@@ -66,20 +79,20 @@ def why_no_neighbors(facts: dict[str, Any], measure: str, provenance: Provenance
         why = provenance.empty_measures[measure].rstrip(".")
         return f"No subreddit in this release has neighbours by {measure}: {why}."
     opening = f"r/{name} has no neighbours by {measure}"
-    if measure in (*BY_SHARED_AUTHORS, "author_lsa") and not facts["n_authors"]:
+    floored = traits(measure).floored
+    if (floored or measure == "author_lsa") and not facts["n_authors"]:
         return f"{opening}: all of its comments are by deleted or excluded authors."
 
-    if measure in BY_SHARED_AUTHORS and settings["min_shared_authors"] > 1:
+    if floored and settings["min_shared_authors"] > 1:
         why = (
             f"no subreddit with a positive score shares {settings['min_shared_authors']} authors "
-            f"with it (it has {facts['n_authors']:,}). Lower --min-shared-authors for weaker ties"
+            f"with it (it has {facts['n_authors']:,}). Lower `--min-shared-authors`"
         )
     elif measure.startswith("term"):
         why = "it shares no distinguishing term with another subreddit"
     else:
         why = "no other subreddit has a positive score"
     if measure in provenance.dimsum_recall:
-        why += (
-            f". Pairs under --similarity-threshold {settings['similarity_threshold']} are left out"
-        )
+        threshold = settings["similarity_threshold"]
+        why += f". Pairs under `--similarity-threshold {threshold}` are left out"
     return f"{opening}: {why}."

@@ -1,0 +1,94 @@
+"""The web app: its routes, static files, error pages and security headers."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import lru_cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.params import Depends
+from fastapi.responses import FileResponse, JSONResponse, Response
+
+from subsim.errors import SubsimError
+from subsim.explorer import data, pages
+from subsim.explorer.opened import OpenRelease
+from subsim.explorer.visit import ThisVisit, Visit
+from subsim.release.reader_snapshot import AbsentSubreddit
+
+OPEN_RELEASES = 3
+PLOTLY = distribution("plotly")
+ASSETS = {path.name: path for path in (Path(__file__).parent / "static").iterdir()} | {
+    "plotly.js": Path(str(PLOTLY.locate_file("plotly/package_data/plotly.min.js")))
+}
+# The plotting library sets styles inline. A response may add a script-src of its own.
+POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'self'"
+)
+
+
+def create_app(output: Path, release: str = "latest", guards: Sequence[Depends] = ()) -> FastAPI:
+    """The explorer of an output directory. `guards` run before every request, files included."""
+    # FastAPI's own documentation pages and mounted folders would bypass the guards.
+    app = FastAPI(dependencies=guards, openapi_url=None, redirect_slashes=False)
+    app.state.output = output
+    app.state.default_release = release
+    app.state.open_folder = lru_cache(OPEN_RELEASES)(OpenRelease)
+    app.include_router(pages.router)
+    app.include_router(data.router)
+    app.get("/static/{name}")(_asset)
+    app.get("/{anything:path}")(_not_found)
+    app.exception_handler(AbsentSubreddit)(_absent)
+    app.exception_handler(SubsimError)(_refused)
+    app.exception_handler(RequestValidationError)(_bad_query)
+    app.middleware("http")(_add_headers)
+    return app
+
+
+def _asset(visit: ThisVisit, name: str) -> Response:
+    if name not in ASSETS:
+        return _not_found(visit)
+    return FileResponse(ASSETS[name], headers={"Cache-Control": "private, max-age=3600"})
+
+
+def _problem(visit: Visit, status: int, heading: str, message: str) -> Response:
+    if "/api/" in visit.request.url.path:
+        return JSONResponse({"error": message}, status)
+    try:
+        release = visit.release
+    except SubsimError:
+        release = None
+    return visit.page("problem", status, release=release, heading=heading, message=message)
+
+
+def _not_found(visit: ThisVisit) -> Response:
+    return _problem(visit, 404, "No such page", "Search for a subreddit, or start from the top.")
+
+
+def _absent(request: Request, error: AbsentSubreddit) -> Response:
+    visit = Visit(request)
+    return visit.page("absent", 404, absent=error, near=visit.shown(error.near))
+
+
+def _refused(request: Request, error: SubsimError) -> Response:
+    return _problem(Visit(request), 404, "Nothing to show", str(error))
+
+
+def _bad_query(request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    message = f"Bad value for {first['loc'][-1]}: {first['msg']}."
+    return _problem(Visit(request), 400, "That address is not right", message)
+
+
+async def _add_headers(
+    request: Request, respond: Callable[[Request], Awaitable[Response]]
+) -> Response:
+    response = await respond(request)
+    headers = response.headers
+    scripts = headers.get("Content-Security-Policy", "script-src 'self'")
+    headers["Content-Security-Policy"] = f"{POLICY}; {scripts}"
+    headers["X-Content-Type-Options"] = "nosniff"
+    headers["Referrer-Policy"] = "same-origin"
+    headers.setdefault("Cache-Control", "private, no-cache")
+    return response

@@ -1,0 +1,72 @@
+"""What the pages' scripts fetch, and the CSV download."""
+
+import csv
+import io
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import APIRouter
+from fastapi.responses import JSONResponse, Response
+
+from subsim.explorer.opened import StillIndexing
+from subsim.explorer.pages import listing
+from subsim.explorer.visit import ThisVisit
+from subsim.names import clean_name
+from subsim.release.reader_wording import measure_words
+
+router = APIRouter()
+
+
+@router.get("/api/suggest")
+def suggest(visit: ThisVisit, q: str = "") -> Response:
+    return JSONResponse(visit.release.suggest(q, visit.adult))
+
+
+@router.get("/api/weeks")
+def weeks(visit: ThisVisit, subreddit: str, neighbor: str | None = None) -> Response:
+    try:
+        series = visit.release.weeks(clean_name(subreddit), neighbor and clean_name(neighbor))
+    except StillIndexing:
+        return JSONResponse({}, 202)
+    titles = {measure: measure_words(measure).title for measure in series["lines"]}
+    return JSONResponse(series | {"titles": titles})
+
+
+@router.get("/api/map")
+def points(visit: ThisVisit, focus: str = "") -> Response:
+    release = visit.release
+    names = [name for name in release.places if name == focus or visit.shows(name)]
+    clusters = release.cluster_of
+    return JSONResponse(
+        {
+            "names": names,
+            "places": [release.places[name] for name in names],
+            "n_comments": [release.included[name]["n_comments"] for name in names],
+            "clusters": [clusters[name].id if name in clusters else None for name in names],
+            "labels": {each.id: each.label for each in visit.clusters()},
+        }
+    )
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+    return f"'{value}" if is_formula else value
+
+
+@router.get("/r/{typed}/neighbors.csv")
+def download(visit: ThisVisit, typed: str, measure: str | None = None) -> Response:
+    name = visit.release.find(typed)
+    found = listing(visit, name, measure, k=None)
+    fixed = {"release": visit.release.id, "measure": found.measure, "subreddit": name}
+    columns = [*fixed, "neighbor", "rank", "score", "shared_authors", "lift", "n_comments", "nsfw"]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns)
+    writer.writeheader()
+    writer.writerows({key: _cell(v) for key, v in (fixed | row).items()} for row in found.rows)
+    saved_as = quote(f"{name}-{found.measure}.csv", safe="")
+    return Response(
+        text.getvalue(),
+        media_type="text/csv",
+        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{saved_as}"},
+    )

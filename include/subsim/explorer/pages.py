@@ -1,0 +1,157 @@
+"""The explorer's pages. They are rendered here; scripts add only type-ahead and charts."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse, RedirectResponse, Response
+
+from subsim.errors import SubsimError
+from subsim.explorer.visit import ThisVisit, Visit
+from subsim.names import clean_name
+from subsim.periods import months_between
+from subsim.quality.verdict import read_verdict
+from subsim.release import layout
+from subsim.release.catalog import read_catalog
+from subsim.release.comparison import read_changes
+from subsim.release.methods import citation
+from subsim.release.reader_explain import explain
+from subsim.release.reader_similar import similar
+from subsim.release.reader_snapshot import Row
+
+FIRST_ROWS = 15
+# The two lists that stand side by side, each by the first of its measures that the release has.
+SIDES = {
+    "By what is said": ("term", "term_lsa"),
+    "By who comments": ("author", "author_tf", "author_lsa", "relevancy", "jaccard", "wang"),
+}
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Listing:
+    measure: str
+    rows: list[Row]
+    n_more: int
+    n_hidden: int  # adult subreddits that would be among the rows
+    why_empty: str | None
+
+
+def listing(visit: Visit, name: str, measure: str | None, k: int | None) -> Listing:
+    found = similar(visit.release, name, measure)
+    shown = [row for row in found.neighbors if visit.shows(row["neighbor"])]
+    rows = shown[:k]
+    n_more = len(shown) - len(rows)
+    reached = rows[-1]["rank"] if n_more else len(found.neighbors)
+    return Listing(found.measure, rows, n_more, reached - len(rows), found.why_empty)
+
+
+@router.get("/")
+def home(visit: ThisVisit) -> Response:
+    return visit.page("home", largest=visit.shown(visit.release.included)[:24])
+
+
+@router.get("/search")
+def search(visit: ThisVisit, q: str = "", beside: str = "") -> Response:
+    """Where the forms go: to a subreddit's page, or with `beside`, to the pair's."""
+    name, first = (clean_name(typed).replace("/", " ") for typed in (q, beside))
+    steps = ("r", first, "vs", name) if first else ("r", name)
+    return RedirectResponse(visit.url(*steps) if name else visit.url(), 303)
+
+
+@router.get("/r/{typed}")
+@router.get("/r/{typed}/")
+def subreddit(
+    visit: ThisVisit,
+    typed: str,
+    measure: str | None = None,
+    k: Annotated[int, Query(ge=1)] = FIRST_ROWS,
+) -> Response:
+    release = visit.release
+    name = release.find(typed)
+    facts = release.included[name]
+    main = listing(visit, name, measure, k)
+    sides = {}
+    for heading, family in SIDES.items():
+        if held := [each for each in family if each in release.measures]:
+            sides[heading] = listing(visit, name, held[0], 10)
+    names = [{row["neighbor"] for row in side.rows} for side in sides.values()]
+    top_terms = []
+    if "top_terms" in release.tables:
+        top_terms = release.rows("top_terms", subreddit=name).sort_by("rank")["term"].to_pylist()
+    bands = [
+        band
+        for band in release.reliability
+        if band["measure"] == main.measure and band["agreement"] is not None
+        if band["min_comments"] <= facts["n_comments"] <= (band["max_comments"] or float("inf"))
+    ]
+    return visit.page(
+        "subreddit",
+        name=name,
+        facts=facts,
+        main=main,
+        sides=sides,
+        in_both=set.intersection(*names) if len(names) == 2 else set(),
+        top_terms=top_terms,
+        cluster=release.cluster_of.get(name),
+        agreement=bands[-1]["agreement"] if bands else None,
+    )
+
+
+@router.get("/r/{a}/vs/{b}")
+def pair(visit: ThisVisit, a: str, b: str) -> Response:
+    return visit.page("pair", pair=explain(visit.release, a, b, k=12))
+
+
+@router.get("/map")
+def subreddit_map(visit: ThisVisit, focus: str = "", cluster: int | None = None) -> Response:
+    release = visit.release
+    name = release.find(focus) if focus.strip() else None
+    chosen = release.cluster_of.get(name or "")
+    if cluster is not None:
+        if cluster not in release.clusters:
+            raise SubsimError(f"Release {release.id} has no cluster {cluster}.")
+        chosen = release.clusters[cluster]
+    page = visit.page("map", focus=name, cluster=chosen)
+    # The library's WebGL scatter plot compiles its drawing commands at run time.
+    page.headers["Content-Security-Policy"] = "script-src 'self' 'unsafe-eval'"
+    return page
+
+
+@router.get("/releases")
+def releases(visit: ThisVisit) -> Response:
+    release = visit.release
+    about = release.provenance
+    held = {month.month: month for month in about.months}
+    months = months_between(min(held), max(held)) if held else []
+    return visit.page(
+        "releases",
+        catalog=read_catalog(visit.output),
+        coverage={
+            "months": months,
+            "n_comments": [held[month].n_comments if month in held else 0 for month in months],
+            "complete": [month in held and held[month].complete for month in months],
+        },
+        verdict=read_verdict(release.path),
+        changes=read_changes(release.path),
+        citation=citation(release.id, about),
+    )
+
+
+@router.get("/releases/report")
+def quality_report(visit: ThisVisit) -> Response:
+    return _document(visit, layout.QUALITY_REPORT, "text/html")
+
+
+@router.get("/releases/readme")
+def readme(visit: ThisVisit) -> Response:
+    return _document(visit, layout.README, "text/plain")
+
+
+def _document(visit: Visit, name: str, media_type: str) -> Response:
+    path = (visit.release.path / name).resolve()
+    if not (path.is_file() and path.is_relative_to(visit.release.path)):
+        raise SubsimError(f"Release {visit.release.id} has no {name}.")
+    # Whoever wrote the file, it must not run script where Airflow's cookie is.
+    headers = {"Content-Security-Policy": "script-src 'none'"}
+    return FileResponse(path, media_type=media_type, headers=headers)

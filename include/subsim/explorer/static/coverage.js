@@ -1,0 +1,30 @@
+// Comments by month. A month that the release lacks is a cross on the axis.
+import { axis, color, plot } from "./charts.js";
+
+const element = document.getElementById("coverage-chart");
+const { months, n_comments, complete } = JSON.parse(element.dataset.coverage);
+
+function trace(name, belongs, style) {
+  const own = months.map((_, at) => at).filter(belongs);
+  const x = own.map((at) => months[at]);
+  return { name, x, y: own.map((at) => n_comments[at]), hovertemplate: "%{x}: %{y:,} comments", ...style };
+}
+
+const traces = [
+  trace("Complete", (at) => complete[at], { type: "bar", marker: { color: color("bar") } }),
+  trace("Partial", (at) => !complete[at] && n_comments[at], { type: "bar", marker: { color: color("pale") } }),
+  trace("Missing", (at) => !complete[at] && !n_comments[at], {
+    mode: "markers",
+    cliponaxis: false,
+    marker: { symbol: "x", size: months.length > 60 ? 5 : 9, color: color("bad") },
+  }),
+];
+const fits = Math.max(2, Math.floor(element.clientWidth / 90));
+const step = [1, 2, 3, 6, 12, 24, 48].find((each) => months.length / each <= fits) ?? 96;
+plot(element, traces.filter((each) => each.x.length), {
+  barmode: "overlay",
+  bargap: months.length < 6 ? 0.6 : 0.2,
+  showlegend: true,
+  xaxis: axis({ type: "category", categoryarray: months, dtick: step, tickangle: 0, showgrid: false, showline: true, fixedrange: true }),
+  yaxis: axis({ title: { text: "Comments", standoff: 10 }, rangemode: "tozero", nticks: 5, fixedrange: true }),
+});

@@ -1,0 +1,85 @@
+"""One request: the release it reads, whether it asked for adult subreddits, and its links."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from subsim import __version__
+from subsim.explorer.opened import Cluster, OpenRelease
+from subsim.release.layout import resolve
+from subsim.release.reader_wording import counted, measure_words, score_text
+
+TEMPLATES = Environment(
+    loader=PackageLoader("subsim.explorer"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters.update(counted=counted, number="{:,}".format)
+TEMPLATES.globals.update(measure_words=measure_words, score_text=score_text, version=__version__)
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.output: Path = request.app.state.output
+        self.chosen = request.query_params.get("release") or None
+        self.adult = request.query_params.get("adult") == "1"
+
+    @cached_property
+    def release(self) -> OpenRelease:
+        # The link is followed for every request, and only once, so a new release shows at once
+        # and a page never mixes two.
+        state = self.request.app.state
+        open_folder: Callable[[Path], OpenRelease] = state.open_folder
+        return open_folder(resolve(self.output, self.chosen or state.default_release))
+
+    @property
+    def carried(self) -> dict[str, str]:
+        """The choices that every link and form passes on."""
+        choices = {"release": self.chosen, "adult": "1" if self.adult else None}
+        return {key: value for key, value in choices.items() if value}
+
+    def url(self, *steps: str, **query: Any) -> str:
+        path = "/".join(quote(step, safe="") for step in steps)
+        given = {key: value for key, value in (self.carried | query).items() if value is not None}
+        return f"{self.request.scope['root_path']}/{path}{'?' if given else ''}{urlencode(given)}"
+
+    def here(self, **changes: Any) -> str:
+        """This page, with some of its query changed."""
+        path = self.request.scope["path"].removeprefix(self.request.scope["root_path"])
+        return self.url(*path.strip("/").split("/"), **{**self.request.query_params, **changes})
+
+    def asset(self, name: str) -> str:
+        return self.url("static", name, release=None, adult=None)
+
+    def shows(self, name: str) -> bool:
+        return self.adult or not self.release.is_adult(name)
+
+    def shown(self, names: Iterable[str]) -> list[str]:
+        return list(filter(self.shows, names))
+
+    def clusters(self) -> list[Cluster]:
+        """Those to show. A mostly adult cluster has a name to match, so it is hidden too."""
+        clusters = self.release.clusters.values()
+        return [each for each in clusters if 2 * len(self.shown(each.members)) > len(each.members)]
+
+    def page(self, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+        if "release" not in context:
+            context["release"] = self.release
+        html = TEMPLATES.get_template(f"{template}.html").render(visit=self, **context)
+        return HTMLResponse(html, status)
+
+
+async def _visit(request: Request) -> Visit:
+    return Visit(request)
+
+
+ThisVisit = Annotated[Visit, Depends(_visit)]
