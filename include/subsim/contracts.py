@@ -108,7 +108,9 @@ COVERAGE = Contract(
         Column("kept", COUNT, "Distinct valid rows.", 0),
         *DROPPED,
         Column("kept_on_profiles", COUNT, "Of those kept, the rows on u_ profile pages.", 0),
-        Column("kept_outside_period", COUNT, "Of the other kept rows, those outside the period.", 0),
+        Column(
+            "kept_outside_period", COUNT, "Of the other kept rows, those outside the period.", 0
+        ),
     ),
 )
 
@@ -184,7 +186,7 @@ WEEKLY_SUBREDDITS = Contract(
             Column(
                 f"density_{measure}",
                 REAL,
-                f"Summed {measure} similarity to the week's other subreddits. Null if not computed.",
+                f"Summed {measure} similarity to the week's others. Null if not computed.",
                 0,
                 nullable=True,
             )

@@ -6,3 +6,7 @@ class SubsimError(Exception):
 
     Running again unchanged would fail again, so Airflow does not retry it.
     """
+
+
+class NothingToPublish(SubsimError):
+    """The home holds no comments, or none in the period asked for."""

@@ -9,7 +9,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -105,9 +105,12 @@ def _tasks_done(gauges: Path) -> float:
 
 
 class Cluster:
-    """A `Runner` that starts Spark when it is first given work."""
+    """A `Runner` that starts Spark when it is first given work, calling `meanwhile` as it does."""
 
-    def __init__(self, settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, settings: Settings, progress: Progress, meanwhile: Callable[[], None]
+    ) -> None:
+        self._meanwhile = meanwhile
         self._settings = settings
         self._store = Store(settings.home)
         self._progress = progress
@@ -123,7 +126,8 @@ class Cluster:
         if self._settings.master.startswith("local["):
             conf.set("spark.local.dir", str(self._store.draft()))
         try:
-            with _stderr_to(self._store.spark_log):
+            with _stderr_to(self._store.spark_log), ThreadPoolExecutor(1) as thread:
+                thread.submit(self._meanwhile)
                 return SparkContext(conf=conf)
         except Exception as error:
             cause = " ".join(str(error).splitlines()[:2])

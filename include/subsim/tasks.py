@@ -19,7 +19,7 @@ class Sizes:
     """The most that one task takes on. These bound memory, and never change a result."""
 
     text_bytes: int = 128 << 20  # comment text held, when ingesting or counting
-    ids: int = 16_000_000  # comment ids searched for repeats
+    ids: int = 8_000_000  # comment ids searched for repeats
     entries: int = 4_000_000  # counts summed, weighted or written
     strip_cells: int = 4_000_000  # cells of a similarity matrix
     matrix_cells: int = 32_000_000  # cells in one record batch of a published matrix

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from subsim.cli import airflow, read, releases
+from subsim.cli import airflow, build, read, releases
 from subsim.errors import SubsimError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-MODULES = (read, airflow, releases)
+MODULES = (build, read, airflow, releases)
 for module in MODULES:
     app.add_typer(module.commands)
 

@@ -20,7 +20,9 @@ class BadDump(Exception):
 
 
 DECOMPRESSORS: dict[str, Callable[[], Any]] = {
-    ".zst": partial(zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}),
+    ".zst": partial(
+        zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}
+    ),
     ".bz2": bz2.BZ2Decompressor,
     ".xz": lzma.LZMADecompressor,
 }

@@ -1,5 +1,6 @@
 """Which files are dumps, and what their names promise."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,11 @@ _UNNAMED = re.compile(rf".*(\.(jsonl|ndjson){_CODEC}|\.zst)")
 _SUBMISSIONS = re.compile(r"^rs_(v2_)?\d|(^|_)(submissions|posts)\b")
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @dataclass(frozen=True)
 class Dump:
     path: Path
@@ -48,7 +54,9 @@ class Dump:
 
     def listed_checksum(self) -> str | None:
         """The SHA-256 that a checksum list beside the file gives for it."""
-        entry = re.compile(rf"(?m)^([0-9a-fA-F]{{64}})\s+\*?(?:.*/)?{re.escape(self.path.name)}\s*$")
+        entry = re.compile(
+            rf"(?m)^([0-9a-fA-F]{{64}})\s+\*?(?:.*/)?{re.escape(self.path.name)}\s*$"
+        )
         for listing in filter(Path.exists, map(self.path.with_name, CHECKSUM_LISTS)):
             if found := entry.search(listing.read_text(encoding="utf-8-sig", errors="replace")):
                 return found[1].lower()

@@ -1,6 +1,5 @@
 """The task that turns one dump into a source: Parquet by month, with every line accounted for."""
 
-import hashlib
 import shutil
 import sys
 import time
@@ -14,11 +13,11 @@ import polars as pl
 import pyarrow as pa
 
 from subsim.dumps.decoding import BadDump, split_lines, unpack
-from subsim.dumps.discovery import UNREADABLE, Dump
+from subsim.dumps.discovery import UNREADABLE, Dump, sha256_of
 from subsim.kernels import rows as kernel
 from subsim.store.files import part, write_frame
 from subsim.store.layout import Store
-from subsim.store.ledger import Source
+from subsim.store.ledger import Source, source_number
 from subsim.tasks import Sizes, report_share
 
 Item = TypeVar("Item")
@@ -53,7 +52,8 @@ def _batches(file: BinaryIO, suffix: str, batch_bytes: int) -> Iterator[pa.Table
 
 
 class _Writer:
-    def __init__(self, dump: Dump, folder: Path, sizes: Sizes) -> None:
+    def __init__(self, dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> None:
+        self.source = source_number(sha256)
         self.dump, self.folder, self.sizes = dump, folder, sizes
         self.now = time.time()
         self.lines = self.files = self.bad = 0
@@ -103,7 +103,8 @@ class _Writer:
         held, self.held, self.held_bytes = self.held, [], 0
         for (number,), rows in pl.concat(held).group_by("month") if held else ():
             month = self._month(number)
-            write_frame(kernel.stored(rows), part(self.folder, month, self.files), ROWS_IN_GROUP)
+            path = part(self.folder, month, self.files)
+            write_frame(kernel.stored(rows, self.source), path, ROWS_IN_GROUP)
             self.rows[month] += len(rows)
         self.files += 1
 
@@ -125,17 +126,12 @@ class _Writer:
             )
 
 
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:
     # Unpacking, parsing and writing overlap, so one large dump keeps two cores busy. Parsing
     # holds the GIL; the other two need it only for moments, and must not queue long for it.
     sys.setswitchinterval(0.0002)
     size = dump.path.stat().st_size
-    writer = _Writer(dump, folder, sizes)
+    writer = _Writer(dump, sha256, folder, sizes)
     with dump.path.open("rb") as file:
         for batch in _ahead(_batches(file, dump.path.suffix.lower(), sizes.text_bytes // 8), 4):
             writer.add(batch)

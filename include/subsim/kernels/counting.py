@@ -24,7 +24,12 @@ def _count(
     seen = np.full((features, 2), -1, np.int32)  # its latest output row, and its latest speaker
     rows = first_row = at = speaker = 0
     for n in range(len(ends)):
-        subreddit, cell, voice, echo = comments[n, 0], comments[n, 1], comments[n, 2], comments[n, 3]
+        subreddit, cell, voice, echo = (
+            comments[n, 0],
+            comments[n, 1],
+            comments[n, 2],
+            comments[n, 3],
+        )
         if n and subreddit != comments[n - 1, 0]:
             first_row = rows
             speaker += 1
@@ -72,7 +77,11 @@ def count_features(
     keys = keys_of(features.vocabulary)
     names = [f"{count}{cell}" for count in ("tf", "voices") for cell in range(cells)]
     table = pl.DataFrame(
-        {"subreddit_key": subreddit, "key": keys[feature], **dict(zip(names, counts.T, strict=True))}
+        {
+            "subreddit_key": subreddit,
+            "key": keys[feature],
+            **dict(zip(names, counts.T, strict=True)),
+        }
     )
     used = np.bincount(feature, minlength=len(keys)) > 0
     return table, pl.DataFrame({"key": keys, "spelling": features.vocabulary}).filter(used)

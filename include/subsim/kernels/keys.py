@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numba import njit
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
@@ -53,6 +54,11 @@ def utf8_buffers(strings: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     for buffer in buffers:
         buffer.flags.writeable = False  # one type, so that numba compiles each kernel once
     return buffers[0][array.offset : array.offset + len(array) + 1], buffers[1]
+
+
+def strings_from(offsets: np.ndarray, data: np.ndarray) -> pa.Array:
+    buffers = pa.py_buffer(offsets), pa.py_buffer(data)
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
 
 
 def keys_of(strings: pl.Series) -> np.ndarray:
@@ -105,7 +111,7 @@ def cut_evenly(weights: np.ndarray, limit: int) -> list[tuple[int, int]]:
 
 
 def bucket_ranges(weights: np.ndarray, limit: int) -> list[tuple[KeyRange, float]]:
-    """Ranges of subreddit keys with their weights. Only a single bucket is ever far over `limit`."""
+    """Ranges of subreddit keys with their weights. Only a lone bucket is far over `limit`."""
     width = 1 << (64 - BUCKET_BITS)
     return [
         (KeyRange(LOWEST + start * width, LOWEST + stop * width - 1), weight)

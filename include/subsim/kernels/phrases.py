@@ -71,7 +71,7 @@ def score_phrases(
 
 @dataclass(frozen=True)
 class PhraseTrie:
-    """Node n < len(word keys) is that first word; edge number e leads to node len(word keys) + e."""
+    """Node n < n_words is that first word; edge number e leads to node n_words + e."""
 
     phrases: pl.Series
     words: np.ndarray  # table of the keys of the words in any phrase

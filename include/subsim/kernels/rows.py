@@ -104,7 +104,7 @@ def judge(rows: pl.DataFrame, needs_author: bool, now: float) -> pl.DataFrame:
     return rows.with_columns(month=instant.dt.year() * 100 + instant.dt.month(), reason=reason)
 
 
-def stored(valid: pl.DataFrame) -> pl.DataFrame:
+def stored(valid: pl.DataFrame, source: int) -> pl.DataFrame:
     """Valid rows as the store keeps them, a subreddit's rows together."""
     return (
         valid.lazy()
@@ -123,6 +123,7 @@ def stored(valid: pl.DataFrame) -> pl.DataFrame:
             key_of("body").alias("body_key"),
             pl.col("body").str.len_bytes().alias("body_bytes"),
             pl.col("over_18").fill_null(False),
+            pl.lit(source, pl.Int64).alias("source"),
             "line",
         )
         .sort("subreddit_key", maintain_order=True)

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from subsim.kernels.keys import absorb, compiled, mix, utf8_buffers
+from subsim.kernels.keys import absorb, compiled, mix, strings_from, utf8_buffers
 from subsim.kernels.stop_words import STOP_WORDS
 
 BREAK = -1  # in place of a word: no phrase runs across it
@@ -191,10 +190,7 @@ def tokenise(bodies: pl.Series) -> Words:
     while not len((split := _split(offsets, data, capacity))[2]):
         capacity *= 4
     tokens, ends, spelling_offsets, spelling = split
-    distinct = pa.LargeStringArray.from_buffers(
-        len(spelling_offsets) - 1, pa.py_buffer(spelling_offsets), pa.py_buffer(spelling)
-    )
-    lists = _clean(pl.Series(distinct)).to_arrow()
+    lists = _clean(pl.Series(strings_from(spelling_offsets, spelling))).to_arrow()
     encoded = lists.flatten().dictionary_encode()
     found = pl.Series("word", encoded.dictionary, pl.String)
     is_word = ~found.str.contains(f"^{_BREAKS}") & (found.str.len_chars() <= LONGEST_WORD)

@@ -44,7 +44,7 @@ def write_table(rows: pl.DataFrame, name: str, folder: Path, number: int | str =
             table,
             unfinished,
             compression="zstd",
-            row_group_size=65_536,
+            row_group_size=16_384,
             use_dictionary=repeating,
             write_statistics=repeating,
         )

@@ -22,7 +22,7 @@ def fingerprint(*inputs: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _sync(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -44,8 +44,8 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_durably(path: Path, text: str) -> None:
     with replacing(path) as unfinished:
         unfinished.write_text(text, encoding="utf-8")
-        _sync(unfinished)
-    _sync(path.parent)
+        flush(unfinished)
+    flush(path.parent)
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,14 @@ class Partition:
             unfinished.unlink()
         (draft / "summary.json").write_text(json.dumps(summary, default=str))
         for path in (*draft.iterdir(), draft):
-            _sync(path)
+            flush(path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.rename(self.path)
         except OSError:
             if not self.done:  # else another try of the same task got there first
                 raise
-        _sync(self.path.parent)
+        flush(self.path.parent)
 
 
 class Store:

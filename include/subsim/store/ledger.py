@@ -1,6 +1,7 @@
 """The record of what a home holds. It is the store's only file that changes."""
 
 import json
+import time
 from datetime import date
 from typing import Literal, Self
 
@@ -12,6 +13,11 @@ from subsim.store.layout import Store, write_durably
 FORMAT_VERSION = 1
 
 Kind = Literal["comments", "submissions"]
+
+
+def source_number(sha256: str) -> int:
+    """What stands for a source in its stored rows."""
+    return int(sha256[:15], 16)
 
 
 class Source(BaseModel):
@@ -37,13 +43,23 @@ class File(BaseModel):
     forgotten: bool = False
 
 
+class Learnt(BaseModel):
+    """A phrase list, and what was held when it was learnt."""
+
+    id: str
+    comments_held: int
+    months: str
+
+
 class Ledger(BaseModel):
     format_version: int = FORMAT_VERSION
-    revision: int = 0  # grows with each change to the sources held
+    # Grows with each change to the sources. It follows the clock, so that a home built afresh
+    # is never taken for an older snapshot than the one it replaces.
+    revision: int = 0
     sources: dict[str, Source] = {}
     files: dict[str, File] = {}
     forgotten: dict[str, int] = {}  # size by SHA-256, to know a forgotten file that has moved
-    phrase_lists: dict[str, tuple[str, int]] = {}  # by settings: id, and comments held when learnt
+    phrase_lists: dict[str, Learnt] = {}  # by the settings that they were learnt with
 
     @classmethod
     def read(cls, store: Store) -> Self:
@@ -62,7 +78,7 @@ class Ledger(BaseModel):
         held = {file.held for file in self.files.values()}
         self.sources = {sha: self.sources[sha] for sha in sorted(self.sources) if sha in held}
         if self.sources != self.read(store).sources:
-            self.revision += 1
+            self.revision = max(self.revision + 1, time.time_ns() // 1000)
         write_durably(store.ledger, self.model_dump_json())
         store.keep_only_sources(self.sources)
 

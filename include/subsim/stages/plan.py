@@ -1,0 +1,207 @@
+"""One snapshot of a home, and the address of everything that a run derives from it.
+
+Each partition is named by what it depends on, so this file is the pipeline's dependency graph.
+It imports nothing heavy: a run with nothing new gets no further.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from subsim import __version__
+from subsim.errors import NothingToPublish, SubsimError
+from subsim.names import read_names
+from subsim.periods import Cell, cells_of, month_days
+from subsim.release.layout import read_manifest, resolve
+from subsim.settings import SHAPING, Settings
+from subsim.store.layout import Partition, Store, fingerprint
+from subsim.store.ledger import Kind, Ledger, Source
+from subsim.tasks import Sizes
+
+# Raise one when its stage would give another result: that stage and those after it are redone.
+METHODS = {"months": 1, "text": 1, "phrases": 1, "counts": 1, "tfidf": 1, "similarity": 1}
+
+SELECTING = ("top_n", "included_subreddits", "min_comments", "exclude_nsfw")
+SCORING = ("top_k", "min_shared_authors", "similarity_threshold", "analysis")
+
+
+def _listed(names: list[str] | None) -> dict[str, Any] | None:
+    return None if names is None else {"names": len(names), "digest": fingerprint(names)[:16]}
+
+
+@dataclass(eq=False)
+class Plan:
+    settings: Settings
+    store: Store
+    ledger: Ledger
+    sizes: Sizes = field(default_factory=Sizes)
+    warnings: list[str] = field(default_factory=list)
+    used: set[Partition] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        # Read at once, so that a bad list is refused before any work.
+        cohort, authors = self.settings.included_subreddits, self.settings.excluded_authors
+        self.cohort = read_names(cohort, "subreddit") if cohort else None
+        self.excluded_authors = read_names(authors, "author") if authors else []
+        self.lent_phrases = None
+        if self.settings.phrases_from:
+            self.lent_phrases = resolve(self.settings.output, self.settings.phrases_from)
+
+    def derived(self, kind: str, *inputs: Any) -> Partition:
+        partition = self.store.derived(kind, *inputs)
+        self.used.add(partition)
+        return partition
+
+    @cached_property
+    def public_settings(self) -> dict[str, Any]:
+        shown = self.settings.model_dump(mode="json", include=set(SHAPING))
+        return shown | {
+            "included_subreddits": _listed(self.cohort),
+            # No digest: of a short list, it would give the names away to anyone who guessed them.
+            "excluded_authors": {"names": len(self.excluded_authors)}
+            if self.excluded_authors
+            else None,
+            "matrices": [m for m in self.settings.matrices if m in self.settings.measures],
+        }
+
+    def chosen(self, *names: str) -> dict[str, Any]:
+        return {name: self.public_settings[name] for name in names}
+
+    @cached_property
+    def sources(self) -> dict[Kind, dict[str, list[Source]]]:
+        return {kind: self.ledger.months(kind) for kind in ("comments", "submissions")}
+
+    @cached_property
+    def months(self) -> dict[Kind, dict[str, Partition]]:
+        """Each month with its repeats resolved and its subreddits counted."""
+        return {
+            kind: {
+                month: self.derived("months", METHODS["months"], month, [s.sha256 for s in sources])
+                for month, sources in months.items()
+            }
+            for kind, months in self.sources.items()
+        }
+
+    @cached_property
+    def covered_days(self) -> set[date]:
+        return self.ledger.covered_days()
+
+    def is_complete(self, month: str) -> bool:
+        return self.covered_days.issuperset(month_days(month))
+
+    @cached_property
+    def comments_held(self) -> int:
+        return sum(month.summary()["facts"]["kept"] for month in self.months["comments"].values())
+
+    @cached_property
+    def _text(self) -> str:
+        return fingerprint(METHODS["text"], self.excluded_authors)
+
+    @cached_property
+    def samples(self) -> dict[str, Partition]:
+        return {
+            month: self.derived("samples", held.id, self._text, self.settings.phrase_sample)
+            for month, held in self.months["comments"].items()
+        }
+
+    @cached_property
+    def phrase_settings(self) -> str:
+        floors = self.chosen("phrase_sample", "phrase_min_pmi", "phrase_min_count")
+        return fingerprint(METHODS["phrases"], self._text, floors)
+
+    @property
+    def phrase_list(self) -> Partition | None:
+        """The list to count with, or None if one must be learnt first."""
+        if self.lent_phrases:
+            lent = read_manifest(self.lent_phrases).provenance.phrase_list["id"]
+            return self.store.phrase_list(lent)
+        if not (known := self.ledger.phrase_lists.get(self.phrase_settings)):
+            return None
+        outgrown = self.comments_held >= 2 * known.comments_held
+        other_data = self.settings.relearn_phrases and known.months != self.months_id
+        return None if outgrown or other_data else self.store.phrase_list(known.id)
+
+    @cached_property
+    def months_id(self) -> str:
+        return fingerprint([month.id for month in self.months["comments"].values()])
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """The period: every cell held that touches the dates asked for."""
+        first, last = self.settings.from_date or date.min, self.settings.to_date or date.max
+        held = [cell for month in self.months["comments"] for cell in cells_of(month)]
+        return [cell for cell in held if cell.last >= first and cell.first <= last]
+
+    def require_comments(self) -> None:
+        """Refuse a release that the sources alone show to be impossible, before any counting."""
+        settings, months = self.settings, list(self.months["comments"])
+        if not months:
+            raise NothingToPublish(
+                f"No comments are held. Put dumps such as RC_2019-10.zst in {settings.dumps}, or "
+                "name a folder that has some; `subsim sample DIR` writes some to try."
+            )
+        if not self.cells:
+            raise self.empty_period()
+        if settings.exclude_nsfw and not self.months["submissions"]:
+            raise SubsimError(
+                "exclude_nsfw needs submissions, which alone carry the over_18 flag, and none are "
+                "held. Add RS_ dumps, or turn exclude_nsfw off."
+            )
+
+    def empty_period(self) -> NothingToPublish:
+        settings, months = self.settings, list(self.months["comments"])
+        return NothingToPublish(
+            f"No comment lies between {settings.from_date or 'the start'} and "
+            f"{settings.to_date or 'the end'}, profile pages aside. The months held run from "
+            f"{months[0]} to {months[-1]}: change from_date or to_date."
+        )
+
+    @cached_property
+    def counts(self) -> dict[str, Partition]:
+        assert self.phrase_list is not None
+        method = METHODS["counts"], self._text, self.phrase_list.id
+        return {
+            month: self.derived("counts", self.months["comments"][month].id, method)
+            for month in self.months["comments"]
+        }
+
+    def uncounted(self) -> list[str]:
+        """Months outside the period count too, so that asking for them later tokenises nothing."""
+        return [month for month, counts in self.counts.items() if not counts.done]
+
+    @cached_property
+    def pseudonym_key(self) -> bytes | None:
+        return self.store.pseudonym_key() if self.settings.publish_author_vectors else None
+
+    @cached_property
+    def tfidf(self) -> Partition:
+        """The subreddits table, and the period's term and author vectors."""
+        return self.derived(
+            "tfidf",
+            METHODS["tfidf"],
+            [partition.id for partition in self.counts.values()],
+            [partition.id for partition in self.months["submissions"].values()],
+            self.cells,
+            self.chosen(*SELECTING, "min_df", "max_df"),
+            self.pseudonym_key,
+        )
+
+    @cached_property
+    def similarity(self) -> Partition:
+        chosen = self.chosen(*SCORING, "measures", "matrices", "relevancy_visits")
+        return self.derived("similarity", METHODS["similarity"], self.tfidf.id, chosen)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the release. It covers what the dumps hold, not where they lie or when they came."""
+        assert self.phrase_list is not None
+        return fingerprint(
+            __version__,
+            METHODS,
+            [(source.sha256, source.kind, source.days) for source in self.ledger.sources.values()],
+            self.public_settings,
+            self.excluded_authors,
+            self.phrase_list.id,
+            self.pseudonym_key,
+        )

@@ -1,0 +1,73 @@
+"""The period's neighbours and full matrices."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from subsim.kernels.keys import cut_evenly
+from subsim.kernels.measures import MEASURES
+from subsim.stages.neighbors import Scoring, score
+from subsim.stages.plan import Plan
+from subsim.stages.vectors import members_file
+from subsim.stages.weekly import build_weeks
+from subsim.store.files import map_arrays, scan
+from subsim.store.layout import replacing
+from subsim.tasks import Runner
+
+
+def _write_matrix(job: Scoring, measure: str) -> None:
+    names = scan(members_file(job.vectors)).collect()["subreddit"].to_list()
+    strips = sorted(job.scratch.glob(f"{measure}.*.strip"))
+    cells = np.array([map_arrays(strip).size for strip in strips])
+    schema = pa.schema([("_subreddit", pa.string()), *((name, pa.float32()) for name in names)])
+    with (
+        replacing(job.out / f"{measure}.feather") as unfinished,
+        pa.ipc.new_file(unfinished, schema) as file,
+    ):
+        top = 0
+        for start, stop in cut_evenly(cells, job.sizes.matrix_cells):
+            height = cells[start:stop].sum() // len(names)
+            columns = np.empty((len(names), height), np.float32)
+            np.concatenate([map_arrays(strip).T for strip in strips[start:stop]], 1, out=columns)
+            file.write(pa.record_batch([pa.array(names[top : top + height]), *columns], schema))
+            top += height
+
+
+def _why_empty(plan: Plan, name: str) -> str:
+    settings, measure, held = plan.settings, MEASURES[name], plan.tfidf.summary()
+    if held["included"] < 2:
+        return "only one subreddit is included"
+    if not held["entries"][measure.feature]:
+        lacking = "a known author" if measure.feature == "author" else "any text"
+        return f"no comment in the included subreddits has {lacking}"
+    if held["included"] < 3 and name in ("term", "author"):
+        return "with under three subreddits, every shared feature has an idf of 0"
+    needs = ["a positive score"]
+    if measure.cosine_of and settings.similarity_threshold:
+        needs = [f"a score of {settings.similarity_threshold} (similarity_threshold)"]
+    if measure.floored and settings.min_shared_authors:
+        needs.append(f"{settings.min_shared_authors} shared authors (min_shared_authors)")
+    return f"no pair of subreddits has {' and '.join(needs)}"
+
+
+def _build_period(plan: Plan, run: Runner) -> dict[str, int]:
+    draft, matrices = plan.store.draft(), plan.public_settings["matrices"]
+    measures = list(plan.settings.measures)
+    job = Scoring(
+        plan.settings, plan.sizes, measures, plan.tfidf.path, plan.store.draft(), draft, matrices
+    )
+    scored = score(job, run)
+    run("Writing matrices", [partial(_write_matrix, job, measure) for measure in matrices])
+    plan.store.discard(job.scratch)
+    summary = {
+        "empty_measures": {m: _why_empty(plan, m) for m in scored if not scored[m].neighbors},
+        "dimsum_recall": {m: s.found / s.sought for m, s in scored.items() if s.sought},
+    }
+    plan.similarity.commit(draft, summary)
+    return {"neighbours": sum(s.neighbors for s in scored.values()), "matrices": len(matrices)}
+
+
+def build_similarity(plan: Plan, run: Runner) -> dict[str, int]:
+    counts = {} if plan.similarity.done else _build_period(plan, run)
+    return counts | {"weeks": build_weeks(plan, run)}

@@ -1,0 +1,20 @@
+"""The work of each stage. Importing this is slow, so a run does it only if one is stale."""
+
+from collections.abc import Callable
+
+from subsim.stages.counts import count_months
+from subsim.stages.months import resolve_months
+from subsim.stages.phrases import sample_months
+from subsim.stages.plan import Plan
+from subsim.stages.similarity import build_similarity
+from subsim.stages.tfidf import build_tfidf
+from subsim.tasks import Runner
+
+# Each returns what it made, and how many.
+STEPS: dict[str, Callable[[Plan, Runner], dict[str, int]]] = {
+    "ingest": resolve_months,
+    "pass1": sample_months,
+    "pass2": count_months,
+    "tfidf": build_tfidf,
+    "similarity": build_similarity,
+}

@@ -1,0 +1,75 @@
+"""The period's subreddits and vectors, and the tables that publish them."""
+
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from subsim.kernels.keys import KeyRange, cut_evenly, sum_by
+from subsim.kernels.measures import Feature
+from subsim.kernels.tfidf import top_terms, weighted_entries
+from subsim.stages.plan import Plan
+from subsim.stages.selection import select_subreddits
+from subsim.stages.vectors import Scope, build_vectors, members_file, slab_files
+from subsim.store.files import map_arrays, scan, write_table
+from subsim.tasks import Runner, Task
+
+TOP_TERMS = 50
+
+
+def _write_rows(
+    folder: Path, feature: Feature, start: int, stop: int, out: Path, week: date | None
+) -> None:
+    slabs = (map_arrays(path).rows(start, stop) for path in slab_files(folder, feature))
+    # Slabs are in order of an unkeyed hash of the name, which would undo the pseudonyms.
+    order = ["row", "spelling"] if feature == "author" else ["row"]
+    entries = pl.concat(map(weighted_entries, slabs)).sort(order, maintain_order=True)
+    names = scan(members_file(folder)).slice(start, stop - start).collect()["subreddit"]
+    subreddit = pl.lit(names).gather(pl.col("row"))
+    spelling = "pseudonym" if feature == "author" else "term"
+    table = entries.with_columns(subreddit=subreddit, week=week).rename({"spelling": spelling})
+    write_table(table, f"{'weekly_' if week else ''}tfidf_{feature}s", out, f"{start:07}")
+    if feature == "term" and not week:
+        best = top_terms(entries, TOP_TERMS).with_columns(subreddit=subreddit)
+        write_table(best, "top_terms", out, f"{start:07}")
+
+
+def table_tasks(
+    scope: Scope, folder: Path, entries: dict[Feature, np.ndarray], out: Path, week: date | None
+) -> list[Task[None]]:
+    return [
+        partial(_write_rows, folder, feature, start, stop, out, week)
+        for feature, lengths in entries.items()
+        for start, stop in cut_evenly(lengths, scope.sizes.entries // 2)
+    ]
+
+
+def _count_authors(scope: Scope, subreddits: KeyRange) -> pl.DataFrame:
+    frames = (file.read("author", subreddits).drop("voices").collect() for file in scope.files)
+    pairs = sum_by(frames, ["subreddit_key", "key"], scope.sizes.entries)
+    return pairs.group_by("subreddit_key").len("n_authors")
+
+
+def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
+    subreddits, scope = select_subreddits(plan), Scope.of(plan, plan.cells)
+    draft = plan.store.draft()
+    counts = [partial(_count_authors, share, keys) for keys, share in scope.split(subreddits)]
+    authors = pl.concat(run("Counting authors", counts))
+    subreddits = subreddits.join(authors, "subreddit_key", "left").sort("subreddit")
+    write_table(subreddits.with_columns(pl.col("n_authors").fill_null(0)), "subreddits", draft)
+
+    members = subreddits.filter("included")
+    spelt: dict[Feature, bool] = {"term": True, "author": plan.settings.publish_author_vectors}
+    entries = build_vectors(scope, members, spelt, draft, plan.store.draft(), run)
+    published = {feature: entries[feature] for feature in spelt if spelt[feature]}
+    run("TF-IDF: writing tables", table_tasks(scope, draft, published, draft, None))
+    summary = {
+        "included": len(members),
+        "entries": {feature: int(lengths.sum()) for feature, lengths in entries.items()},
+        "names_not_found": sorted(set(plan.cohort or ()) - set(subreddits["subreddit"])),
+    }
+    plan.tfidf.commit(draft, summary)
+    counted = {f"{feature} entries": int(lengths.sum()) for feature, lengths in entries.items()}
+    return {"subreddits seen": len(subreddits), "included": len(members), **counted}

@@ -1,0 +1,72 @@
+"""Reading a month's comments, each once, a piece at a time."""
+
+import calendar
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from subsim.kernels.counting import DELETED
+from subsim.kernels.keys import BUCKETS, KeyRange, bucket_of, bucket_ranges, key_of, parts_for
+from subsim.periods import cells_of
+from subsim.store.files import scan
+
+ROW_BYTES = 60  # what a comment weighs in memory, besides its body
+IS_PROFILE = pl.col("subreddit").str.starts_with("u_")
+WEEK_SECONDS = 7 * 86_400
+
+
+def weight_by_bucket(subreddit_keys: pl.Series, weights: pl.Series) -> np.ndarray:
+    return np.bincount(bucket_of(subreddit_keys.to_numpy()), weights.to_numpy(), BUCKETS)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole subreddits or, where one is too large, some of its authors."""
+
+    subreddits: KeyRange = KeyRange()  # noqa: RUF009
+    share: int = 0
+    shares: int = 1
+
+
+def pieces(bytes_by_bucket: np.ndarray, limit: int) -> list[Piece]:
+    return [
+        Piece(subreddits, share, shares)
+        for subreddits, weight in bucket_ranges(bytes_by_bucket, limit)
+        for shares in [parts_for(weight / 1.25, limit)]
+        for share in range(shares)
+    ]
+
+
+@dataclass(frozen=True)
+class Month:
+    name: str
+    files: list[Path]  # from every source
+    repeats: list[Path]
+
+    def read(self, piece: Piece) -> pl.LazyFrame:
+        """The stored columns, with each comment's `cell`, `voice` and whether it is an `echo`."""
+        inside = piece.subreddits.holds("subreddit_key")
+        repeats = scan(self.repeats).filter(inside).group_by("source", "line")
+        start = calendar.timegm(cells_of(self.name)[0].week.timetuple())
+        comments = (
+            scan(self.files)
+            .filter(inside)
+            .with_columns(
+                cell=(pl.col("created") - start) // WEEK_SECONDS,
+                voice=pl.when(author=DELETED).then(key_of("id")).otherwise(key_of("author")),
+            )
+        )
+        if piece.shares > 1:
+            comments = comments.filter(pl.col("voice") % piece.shares == piece.share)
+        return (
+            comments.join(repeats.agg(pl.col("duplicate").any()), ["source", "line"], "left")
+            .filter(~pl.col("duplicate").fill_null(False))
+            .with_columns(echo=pl.col("duplicate").is_not_null())
+        )
+
+    def speech(self, piece: Piece, excluded_authors: list[str]) -> pl.LazyFrame:
+        """The comments that give terms and authorship."""
+        excluded = pl.col("author").is_in(["automoderator", *excluded_authors])
+        return self.read(piece).filter(~excluded, ~IS_PROFILE)
