@@ -47,11 +47,17 @@ def draft(seed=0, names=NAMES, top_k=100):
         return [{"subreddit": name, "term": term, **weights} for name in names for term in terms]
 
     subreddits = [
-        dict(subreddit=name, n_comments=100, n_authors=9, comments_rank=rank, included=True)
+        {
+            "subreddit": name,
+            "n_comments": 100,
+            "n_authors": 9,
+            "comments_rank": rank,
+            "included": True,
+        }
         for rank, name in enumerate(names, 1)
     ]
-    tiny = {"subreddit": "tiny", "n_comments": 1, "comments_rank": len(names) + 1}
-    subreddits.append(subreddits[0] | tiny | {"included": False, "excluded_reason": "nsfw"})
+    tiny = {"subreddit": "tiny", "n_comments": 1, "n_authors": 1, "comments_rank": len(names) + 1}
+    subreddits.append(tiny | {"included": False, "excluded_reason": "nsfw"})
     kept = 100 * len(names) + 1 + 3 + 4
     comments = {column.name: 1 for column in DROPPED} | {
         "source": "RC_2019-10.zst",
@@ -70,11 +76,14 @@ def draft(seed=0, names=NAMES, top_k=100):
         "phrases": [[{"phrase": "good boy", "count": 12, "pmi": 4.5}]],
         # Split by term, with ranges that overlap: the hard case for the check of keys.
         "tfidf_terms": [vector_rows(TERMS[::2]), vector_rows(TERMS[1::2])],
-        "top_terms": [[dict(subreddit=n, term="purr", rank=1, score=0.3) for n in names]],
+        "top_terms": [[{"subreddit": n, "term": "purr", "rank": 1, "score": 0.3} for n in names]],
         "neighbors": [neighbors(measure, shared_authors=5, lift=1.5) for measure in matrices],
         "weekly_neighbors": [neighbors("term", week=week) for week in WEEKS],
         "weekly_subreddits": [
-            [dict(week=week, subreddit=name, n_comments=20, partial=False) for name in names]
+            [
+                {"week": week, "subreddit": name, "n_comments": 20, "partial": False}
+                for name in names
+            ]
             for week in WEEKS
         ],
     }

@@ -72,7 +72,7 @@ def _blocking(months: list[MonthFacts]) -> list[Check]:
 
 def _advisory(months: list[MonthFacts]) -> list[Check]:
     def worst(name: str, values: dict[str, float], most: float, form: str, warning: str) -> Check:
-        over = [f"{month} ({value:{form}})" for month, value in values.items() if value > most]
+        over = [f"{m} ({form.format(x, days=_days(m))})" for m, x in values.items() if x > most]
         return Check(
             subject="months",
             name=name,
@@ -88,21 +88,21 @@ def _advisory(months: list[MonthFacts]) -> list[Check]:
             "days with no comments in a whole month",
             {m.month: _days(m.month) - m.days_with_comments for m in months if m.complete},
             0,
-            "d",
-            "Days have no comments in {}; the dump may be only a part of its month.",
+            "{} of {days}",
+            "Some days have no comments in {}; a dump may be only a part of its month.",
         ),
         worst(
             "share of placeholders",
             {m.month: m.placeholders / m.kept for m in large},
             MOST_UNUSABLE,
-            ".0%",
+            "{:.0%}",
             "Most comments are placeholders such as [deleted] in {}; term measures will be weak.",
         ),
         worst(
             "share with no author",
             {m.month: m.authorless / m.kept for m in large},
             MOST_UNUSABLE,
-            ".0%",
+            "{:.0%}",
             "Most comments have no author in {}; author measures will be weak.",
         ),
     ]

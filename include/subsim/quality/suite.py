@@ -9,6 +9,7 @@ from great_expectations.data_context.types.base import (
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
+from great_expectations.expectations.metadata_types import FailureSeverity
 
 from subsim.quality.verdict import Check, Verdict
 
@@ -26,7 +27,7 @@ def judge(name: str, checks: list[Check]) -> tuple[Verdict, dict[str, Any]]:
                 column=column,
                 min_value=check.minimum,
                 max_value=check.maximum,
-                severity="critical" if check.blocking else "warning",
+                severity=FailureSeverity.CRITICAL if check.blocking else FailureSeverity.WARNING,
             )
             for column, check in figures.items()
         ],

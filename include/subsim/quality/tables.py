@@ -123,11 +123,8 @@ def _ranks(contract: Contract, rows: pl.DataFrame) -> list[Check]:
 
 
 def _spans(contract: Contract, rows: pl.DataFrame) -> list[Span]:
-    lengths = rows[FILE].rle().struct.unnest()
-    spans, start = [], 0
-    for length, file in lengths.iter_rows():
-        keys = rows.select(contract.key).slice(start, length)
-        low, high = keys.min().row(0, named=True), keys.max().row(0, named=True)
-        spans.append(Span(Path(file), length, low, high))
-        start += length
-    return spans
+    keys = pl.col(contract.key)
+    ends = rows.group_by(FILE).agg(
+        pl.len(), pl.struct(keys.min()).alias("low"), pl.struct(keys.max()).alias("high")
+    )
+    return [Span(Path(file), *rest) for file, *rest in ends.iter_rows()]

@@ -21,7 +21,7 @@ class Check(BaseModel):
     detail: str = ""  # of a failure: where it is, or for an advisory check the whole warning
     passed: bool | None = None  # None until judged
     # How the figures of a table's parts give the figure of the whole.
-    combine: Literal["sum", "min", "max"] = Field("sum", exclude=True)
+    combine: Literal["sum", "min", "max"] = Field(default="sum", exclude=True)
 
     @property
     def expected(self) -> str:

@@ -18,6 +18,7 @@ class Withdrawal(BaseModel):
 class Entry(BaseModel):
     id: str
     fingerprint: str
+    manifest_sha256: str
     published_at: datetime
     origin: Origin
     first_day: date

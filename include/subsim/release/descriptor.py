@@ -81,9 +81,13 @@ def _field(column: Column) -> dict[str, Any]:
         "maximum": column.maximum,
         "enum": list(column.values) or None,
     }
-    return {
+    kind = next((name for name, fits in FIELD_TYPES.items() if fits(column.type)), "any")
+    field = {
         "name": column.name,
-        "type": next((name for name, fits in FIELD_TYPES.items() if fits(column.type)), "any"),
+        "type": kind,
         "description": column.meaning,
         "constraints": {name: value for name, value in constraints.items() if value is not None},
     }
+    # Frictionless reads Parquet through pandas, which turns a null number into NaN.
+    reads_as_nan = column.nullable and kind in ("integer", "number")
+    return field | {"missingValues": ["nan"]} if reads_as_nan else field

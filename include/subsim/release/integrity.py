@@ -5,14 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from subsim.release.catalog import read_catalog
-from subsim.release.layout import (
-    MANIFEST,
-    DamagedError,
-    File,
-    read_manifest,
-    release_folder,
-    release_id,
-)
+from subsim.release.layout import MANIFEST, DamagedError, File, read_manifest, release_folder
 from subsim.release.output import link_changes
 
 
@@ -23,6 +16,8 @@ def digest(path: Path) -> File:
 
 def verify(folder: Path) -> list[str]:
     """What is missing, changed or extra. Every byte is read."""
+    if not folder.exists():
+        return ["the release's folder is missing"]
     try:
         manifest = read_manifest(folder)
     except DamagedError as error:
@@ -41,7 +36,9 @@ def verify(folder: Path) -> list[str]:
         problems = [problem for problem in pool.map(fault, manifest.files) if problem]
     extra = sorted(found - manifest.files.keys() - {MANIFEST})
     problems += [f"{name} is not part of the release" for name in extra]
-    if manifest.id != release_id(manifest.provenance):
+    # The manifest vouches for the files and the catalog for the manifest, unless this is a copy.
+    entry = read_catalog(folder.parents[1]).entry(folder.name)
+    if entry and entry.manifest_sha256 != digest(folder / MANIFEST).sha256:
         problems.append(f"{MANIFEST} has changed")
     return problems
 

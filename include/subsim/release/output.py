@@ -4,7 +4,6 @@ The catalog is the record, and the links follow it. Each step is one rename, so 
 killed anywhere; the next one clears the scratch space and brings the links up to date.
 """
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from filelock import FileLock
 from subsim.errors import SubsimError
 from subsim.release.catalog import Catalog, read_catalog
 from subsim.release.layout import CATALOG, RELEASES
+from subsim.store.layout import flush
 
 LOCK = ".lock"
 SCRATCH = ".scratch"
@@ -63,14 +63,6 @@ def seal(file: Path) -> None:
     """Make a file read-only, readable by all, and safe from a power cut."""
     file.chmod(FILE_MODE)
     flush(file)
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def link_changes(output: Path, catalog: Catalog) -> dict[str, Path | None]:

@@ -12,9 +12,17 @@ from subsim.release.candidate import Candidate, Origin
 from subsim.release.catalog import Catalog, Entry, read_catalog
 from subsim.release.comparison import census
 from subsim.release.contents import contents
-from subsim.release.layout import FINGERPRINT_DIGITS, RELEASES, read_manifest, release_folder
+from subsim.release.integrity import digest
+from subsim.release.layout import (
+    FINGERPRINT_DIGITS,
+    MANIFEST,
+    RELEASES,
+    read_manifest,
+    release_folder,
+    release_id,
+)
 from subsim.release.links import LATEST, choose_link, settle
-from subsim.release.output import commit, link_changes, require_free, writing
+from subsim.release.output import SCRATCH, commit, link_changes, require_free, writing
 from subsim.settings import Settings
 from subsim.tasks import Runner
 
@@ -32,7 +40,7 @@ def is_published(settings: Settings, fingerprint: str, origin: Origin, revision:
     """Whether `publish` would change nothing."""
     catalog = read_catalog(settings.output)
     release = _find(settings.output, catalog, fingerprint)
-    if not release or not catalog.entry(release):
+    if not release or not catalog.entry(release) or (settings.output / SCRATCH).exists():
         return False
     settled = catalog.model_copy(deep=True)
     settle(settled, release, settings, _shaping(settings.output, release), origin, revision)
@@ -50,13 +58,19 @@ def publish(
     """Make the release with this fingerprint unless it exists, and move this run's link to it."""
     output = settings.output
     require_free(output, settings.name)
+    # Making the candidate may be long work, which must not keep other writers waiting.
+    candidate = None if _find(output, read_catalog(output), fingerprint) else make_candidate()
     with writing(output) as catalog:
         release = _find(output, catalog, fingerprint)
         created = release is None
         if release is None:
             from subsim.release.staging import create
 
-            candidate = make_candidate()
+            candidate = candidate or make_candidate()
+            if lost := catalog.entry(release_id(candidate.provenance)):
+                # Its folder was removed by hand, and the new one will have a manifest of its own.
+                catalog.releases.remove(lost)
+                commit(output, catalog)
             shaping = candidate.provenance.model_dump(mode="json")["settings"]
             name, _ = choose_link(catalog, settings, shaping, origin)
             release = create(output, candidate, _earlier(output, catalog, name), run)
@@ -98,13 +112,13 @@ def _earlier(output: Path, catalog: Catalog, link: str) -> list[Path]:
 def enter(catalog: Catalog, folder: Path, origin: Origin) -> Entry:
     """A release's entry, made if it has none: a writer can be killed just after its rename."""
     if entry := catalog.entry(folder.name):
-        entry.pruned = not folder.exists()
         return entry
     release = contents(folder)
     n_comments, included = census(release)
     entry = Entry(
         id=folder.name,
         fingerprint=release.provenance.fingerprint,
+        manifest_sha256=digest(folder / MANIFEST).sha256,
         published_at=datetime.now(UTC).replace(microsecond=0),
         origin=origin,
         first_day=release.provenance.first_day,

@@ -21,7 +21,8 @@ from subsim.release.descriptor import descriptor
 from subsim.release.documents import readme, report
 from subsim.release.integrity import digest
 from subsim.release.layout import File, Manifest, read_manifest
-from subsim.release.output import BLOCKED, SCRATCH, discard, flush, make_folder, seal
+from subsim.release.output import BLOCKED, SCRATCH, discard, make_folder, seal
+from subsim.store.layout import flush
 from subsim.tasks import Runner
 
 log = logging.getLogger("subsim")
@@ -102,7 +103,7 @@ def _sources(candidate: Candidate, staged: Path) -> dict[Path, Path]:
 
 
 def _by_digest(releases: list[Path]) -> dict[str, Path]:
-    twins = {}
+    twins: dict[str, Path] = {}
     for folder in reversed(releases):
         with suppress(SubsimError):
             files = read_manifest(folder).files

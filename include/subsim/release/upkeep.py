@@ -15,21 +15,28 @@ from subsim.release.publish import enter
 
 
 def withdraw(output: Path, name_or_id: str, reason: str) -> tuple[str, list[str]]:
-    """Mark a release as not to be used, and move links off it. Its files stay, for those who cited
-    it. Returns its id, and notes on the links."""
+    """Mark a release as not to be used, and move links off it. Returns its id and what moved.
+
+    Its files stay, for those who have cited it.
+    """
     folder = resolve(output, name_or_id)
+    _refuse_newer(folder)
     with writing(output) as catalog:
         entry = enter(catalog, folder, "command")
         if not entry.withdrawn:
             entry.withdrawn = Withdrawal(at=datetime.now(UTC).replace(microsecond=0), reason=reason)
+        for link in catalog.links.values():
+            link.earlier = [held for held in link.earlier if release_folder(output, held).exists()]
         notes = unlink(catalog, entry.id)
         commit(output, catalog)
     return entry.id, notes
 
 
 def prunable(output: Path, keep: int | None) -> list[Path]:
-    """Data that failed its checks and, given `keep`, the releases beyond the newest `keep` in good
-    standing. A release is never among them while a link names it, even one made by hand."""
+    """Data that failed its checks and, given `keep`, all but the newest releases in good standing.
+
+    A release is never among them while a link names it, even a link made by hand.
+    """
     catalog = read_catalog(output)
     blocked = [output / BLOCKED] if (output / BLOCKED).exists() else []
     if keep is None or not catalog.releases:
@@ -40,10 +47,14 @@ def prunable(output: Path, keep: int | None) -> list[Path]:
     folders = [release_folder(output, e.id) for e in catalog.releases if e.id not in spared]
     folders = [folder for folder in folders if folder.exists()]
     for folder in folders:
-        # A damaged release may go, but one of a newer format is not ours to judge.
-        with suppress(DamagedError):
-            read_manifest(folder)
+        _refuse_newer(folder)
     return blocked + folders
+
+
+def _refuse_newer(folder: Path) -> None:
+    """A damaged release may be withdrawn or pruned, but one of a newer format may not."""
+    with suppress(DamagedError):
+        read_manifest(folder)
 
 
 def prune(output: Path, keep: int | None) -> tuple[list[Path], int]:
@@ -54,16 +65,13 @@ def prune(output: Path, keep: int | None) -> tuple[list[Path], int]:
         doomed = prunable(output, keep)
         freed = bytes_held_only_by(doomed)
         for folder in doomed:
-            unlink(catalog, folder.name)
-        # No link may be able to fall back on a release by the time that it goes.
-        commit(output, catalog)
-        for folder in doomed:
             folder.rename(output / SCRATCH / folder.name)
-        for entry in catalog.releases:
-            entry.pruned = not release_folder(output, entry.id).exists()
-        catalog.releases = [
-            e for e in catalog.releases if e.withdrawn or not e.pruned or catalog.links_to(e.id)
-        ]
+        for entry in list(catalog.releases):
+            if not release_folder(output, entry.id).exists() and not catalog.links_to(entry.id):
+                unlink(catalog, entry.id)
+                entry.pruned = True
+                if not entry.withdrawn:
+                    catalog.releases.remove(entry)
         commit(output, catalog)
     return doomed, freed
 

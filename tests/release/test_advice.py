@@ -1,0 +1,135 @@
+"""Checks on ingested months, and the warnings of a release."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from release.candidates import NAMES, draft, release
+from subsim.errors import SubsimError
+from subsim.quality.months import MonthFacts, check_months
+from subsim.release.candidate import Month
+
+
+def facts(month="2019-10", kept=5000, **changes):
+    start = int(datetime.fromisoformat(f"{month}-01").replace(tzinfo=UTC).timestamp())
+    sound = {
+        "month": month,
+        "complete": True,
+        "rows_ingested": kept + 7,
+        "rows_stored": kept + 7,
+        "kept": kept,
+        "duplicates": 7,
+        "null_fields": 0,
+        "first_time": start,
+        "last_time": start + 31 * 86400 - 1,
+        "days_with_comments": 31,
+        "placeholders": 10,
+        "authorless": 10,
+    }
+    return MonthFacts(**sound | changes)
+
+
+@pytest.mark.parametrize(
+    ("defect", "message"),
+    [
+        ({"rows_ingested": 5009}, "rows lost or gained in the store: 2, expected 0 (2019-10: 2)"),
+        ({"duplicates": 6}, "rows neither kept nor repeats: 1, expected 0"),
+        ({"null_fields": 3}, "null fields: 3, expected 0"),
+        ({"first_time": facts().first_time - 1}, "times outside the month: 1"),
+        ({"last_time": facts().last_time + 1}, "times outside the month: 1"),
+    ],
+)
+def test_a_month_that_does_not_reconcile_is_blocked(defect, message):
+    with pytest.raises(SubsimError) as refusal:
+        check_months([facts("2019-08"), facts(**defect)], [])
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("oddity", "message"),
+    [
+        ({"days_with_comments": 16}, "2019-10 (15 of 31)"),
+        ({"placeholders": 4000}, "placeholders such as [deleted] in 2019-10 (80%)"),
+        ({"authorless": 5000}, "no author in 2019-10 (100%)"),
+    ],
+)
+def test_an_odd_month_warns(oddity, message):
+    [warning] = check_months([facts(**oddity)], [])
+    assert message in warning
+
+
+def test_volume_is_held_against_the_adjacent_whole_month():
+    july, august = facts("2019-07", 20_000), facts("2019-08")
+    assert check_months([august], [july]) == [
+        "The volume of comments leaps from 20,000 in 2019-07 to 5,000 in 2019-08."
+    ]
+    assert check_months([facts()], [july, august]) == []
+    assert check_months([facts("2019-08", complete=False, days_with_comments=2)], [july]) == []
+
+
+def test_gaps_partial_months_the_collector_and_empty_measures_only_warn(tmp_path):
+    months = [
+        Month(month=month, n_comments=200, complete=month != "2023-05")
+        for month in ("2022-11", "2023-03", "2023-05")
+    ]
+    about = {
+        "months": months,
+        "empty_measures": {"author": "no comment has an author"},
+        "dimsum_recall": {"term": 0.8},
+        "names_not_found": ["pyhton"],
+    }
+    published = release(tmp_path, about=about)
+
+    assert published.link == "latest"
+    expected = [
+        "no comments in 2022-12 to 2023-02, 2023-04.",
+        "cover all of 2023-05.",
+        "Arctic Shift",
+        "No neighbours by author: no comment has an author.",
+        "not found: pyhton.",
+        "DIMSUM found 80.0%",
+    ]
+    for part, warning in zip(expected, published.warnings, strict=True):
+        assert part in warning
+        assert warning in (published.path / "README.md").read_text()
+
+
+def test_drift_warns_under_the_same_settings_only(tmp_path):
+    release(tmp_path)
+    others = draft(names=sorted([*NAMES[:2], "ants", "bees"]))
+
+    drifted = release(tmp_path, seed=1, drafted=others, name="same")
+    assert [warning.split(", ", 1)[1] for warning in drifted.warnings] == [
+        "comments fell from 601 to 401.",
+        "4 of 6 included subreddits have left.",
+        *(
+            f"80% of the top 10 neighbours by {m} were replaced."
+            for m in ("relevancy", "term", "wang")
+        ),
+    ]
+    assert release(tmp_path, seed=1, drafted=others, name="other", top_n=4).warnings == []
+
+
+def test_judging_opens_no_connection_and_writes_nothing(tmp_path):
+    # The hook refuses the connection as well as noting it, so nothing can leave this process.
+    script = """
+import sys
+tried = []
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        tried.append(event)
+        raise OSError("no network in this test")
+sys.addaudithook(refuse)
+from subsim.quality.suite import judge
+from subsim.quality.verdict import none_of
+assert judge("one", [none_of("table", "faults", 1)])[0].failures
+assert not tried, tried
+"""
+    env = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert not list(tmp_path.iterdir())
