@@ -137,7 +137,11 @@ def _warm_up(checks: bool) -> None:
 
 
 def run(
-    settings: Settings, request: Request, until: str = "publish", progress: Progress | None = None
+    settings: Settings,
+    request: Request,
+    until: str = "publish",
+    progress: Progress | None = None,
+    runner: Runner | None = None,
 ) -> Summary:
     """Ingest what is new in the request's paths, then do every stale stage up to `until`."""
     started, progress = time.monotonic(), progress or Progress()
@@ -148,12 +152,13 @@ def run(
     cluster = Cluster(
         settings, progress, meanwhile=partial(_warm_up, until == "publish" or bool(request.paths))
     )
+    runner = runner or cluster
     with Store(settings.home).lock(), closing(cluster):
         plan, found = _open(settings, request)
         summary.passed_over = found.passed_over
         # Airflow names each file that it finds; only a person's naming one overrides `forget`.
         asked_for = request.paths if request.origin == "command" else ()
-        summary.dumps_read = ingest.ingest(plan, found.dumps, asked_for, cluster)
+        summary.dumps_read = ingest.ingest(plan, found.dumps, asked_for, runner)
         failed = ingest.failures(plan.ledger)
         # A month's own run answers only for its own files. A release answers for all.
         given = {str(dump.path) for dump in found.dumps}
@@ -166,10 +171,10 @@ def run(
                 from subsim.stages.steps import STEPS
 
                 progress.stage(STAGES[name].title)
-                summary.done[name] = STEPS[name](plan, cluster)
+                summary.done[name] = STEPS[name](plan, runner)
         if until == "publish":
             progress.stage(STAGES[until].title)
-            summary.release = _publish(plan, request.origin, cluster)
+            summary.release = _publish(plan, request.origin, runner)
         summary.comments_held, summary.months_held = (
             plan.comments_held,
             len(plan.months["comments"]),

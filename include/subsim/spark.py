@@ -6,6 +6,7 @@ what it is best at: placing tasks on cores and machines, and running lost ones a
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -165,11 +166,21 @@ class Cluster:
             job = ThreadPoolExecutor(1).submit(collect)
             while wait([job], timeout=0.25).not_done:
                 show(_tasks_done(Path(gauges)))
+            if error := job.exception():
+                raise self._failure(label, error) from error
             for n, outcome in enumerate(job.result()):
                 if isinstance(outcome, Exception):
                     raise outcome
                 results[n::count] = outcome
         return results
+
+    def _failure(self, label: str, error: BaseException) -> OSError:
+        """Not a SubsimError: lost workers and the like may pass, so Airflow should try again."""
+        causes = re.findall(r"(?m)^[\w.]+(?:Error|Exception): .*", str(error)) or [repr(error)]
+        return ChildProcessError(
+            f"The Spark job '{label}' failed: {causes[-1][:300]} Finished work is kept, so run "
+            f"again. If it fails again, check free memory and read {self._store.spark_log}."
+        )
 
     def close(self) -> None:
         if self._context is not None:

@@ -125,7 +125,8 @@ def sum_by(frames: Iterable[pl.DataFrame], by: list[str], limit: int) -> pl.Data
 
     def fold(held: list[pl.DataFrame]) -> pl.DataFrame:
         numbers = pl.selectors.numeric() - pl.selectors.by_name(by)
-        return pl.concat(held).group_by(by).agg(numbers.sum(), pl.selectors.string().first())
+        rows = pl.concat(held, how="diagonal")
+        return rows.group_by(by).agg(numbers.sum(), pl.selectors.string().first())
 
     held: list[pl.DataFrame] = []
     for frame in frames:
