@@ -35,7 +35,7 @@ $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
 		"subsim needs Python 3.11 or later. Name one: make PYTHON=python3.11 $(MAKECMDGOALS)")'
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check $$(grep '^uv==' requirements.txt)
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check $$(grep '^uv==' requirements.txt)
 
 # Compiled now, or each of Airflow's and Spark's many processes would start by compiling.
 $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv

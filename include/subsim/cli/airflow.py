@@ -1,9 +1,11 @@
 """Commands that run or reach the embedded Airflow."""
 
 import contextlib
+import os
 import shlex
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -98,3 +100,20 @@ def env(settings: Settings, as_json: AsJson = False) -> None:
         return
     for name, value in exports.items():
         print(f"export {name}={shlex.quote(value)}")
+
+
+@commands.command()
+def demo(
+    dumps: Annotated[
+        Path | None, typer.Argument(help="A folder of dumps. Default: a synthetic sample.")
+    ] = None,
+) -> None:
+    """Run the DAGs to a release in ./demo-home, print some neighbours, and stop."""
+    from subsim.orchestration.demo import demo_settings, run_dags, showcase
+
+    settings = demo_settings(dumps)
+    print(f"Starting Airflow on the dumps in {settings.dumps}...", flush=True)
+    run_dags(settings)
+    print("\nSome subreddits, and their nearest neighbours:", *showcase(settings.output), sep="\n")
+    command = shlex.join([sys.argv[0], "explore", "--output", os.path.relpath(settings.output)])
+    print(f"\nAirflow has stopped. To browse the release:\n    {command}")

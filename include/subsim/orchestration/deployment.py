@@ -148,7 +148,10 @@ class Deployment:
     def prepare(self, settings: Settings, port: int | None = None) -> None:
         """Create or update the folder and the database. Secrets are generated once."""
         Store(settings.home).create()
-        settings.dumps.mkdir(parents=True, exist_ok=True)
+        if settings.dumps == settings.home / "dumps":
+            settings.dumps.mkdir(exist_ok=True)
+        elif not settings.dumps.exists():
+            raise SubsimError(f"The dumps folder {settings.dumps} does not exist. Check the path.")
         for folder in (self.root, self.logs, self.orders, self.launcher.parent):
             folder.mkdir(exist_ok=True)
         self.root.chmod(0o700)

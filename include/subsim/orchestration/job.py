@@ -34,7 +34,6 @@ class Order(BaseModel):
 
 class Outcome(BaseModel):
     lines: list[str] = []
-    warnings: list[str] = []
     release: str | None = None
     error: str | None = None
 
@@ -75,9 +74,9 @@ def run_job(until: str) -> None:
     try:
         request = pipeline.Request(order.paths, order.origin)
         summary = pipeline.run(load_settings(**order.settings), request, until=until)
-        outcome = Outcome(lines=summary.lines())
-        if summary.release:
-            outcome.release, outcome.warnings = summary.release.id, summary.release.warnings
+        outcome = Outcome(
+            lines=summary.lines(), release=summary.release.id if summary.release else None
+        )
     except SubsimError as error:
         outcome = Outcome(error=str(error))
     (folder / OUTCOME).write_text(outcome.model_dump_json(), encoding="utf-8")

@@ -1,5 +1,6 @@
 """The DAGs' working tasks: stages of the pipeline through spark-submit, and the audit."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -14,10 +15,11 @@ from subsim.orchestration import options
 from subsim.orchestration.arrival import survey
 from subsim.orchestration.deployment import POOL, SPARK_CONNECTION, Deployment, bundled
 from subsim.orchestration.job import ORDER, OUTCOME, Order, Outcome, order_folder
-from subsim.orchestration.notices import log, no_retry_for_bad_data, notify, report
+from subsim.orchestration.notices import REPORT, log, no_retry_for_bad_data, notify, report
 from subsim.orchestration.params import run_month, run_origin, run_settings
 from subsim.settings import Settings
 
+SPARK_CONF = Path(__file__).with_name("spark_conf")
 COMMENTS = Asset("comments")
 RELEASES = Asset("releases")
 
@@ -64,11 +66,9 @@ class PipelineOperator(SparkSubmitOperator):
             )
             self.conf = spark.configuration(settings)
             outcome = self._submit(context, order, folder)
-        for line in outcome.warnings:
-            log.warning("%s", line)
         if outcome.release:
             context["outlet_events"][RELEASES].extra = {"release": outcome.release}
-        report(context, outcome.lines)
+        context["ti"].xcom_push(REPORT, "\n".join(outcome.lines))  # the job has logged them
 
     def _files(self, context: Context, settings: Settings) -> tuple[Path, ...]:
         if not self.ingests:
@@ -90,7 +90,11 @@ class PipelineOperator(SparkSubmitOperator):
         self.application = str(bundled("jobs") / f"{self.task_id}.py")
         self.application_args = [str(folder)]
         self.name = f"subsim {self.dag_id} {self.task_id}"
-        self.env_vars = {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}
+        self.env_vars = {
+            "PYSPARK_PYTHON": sys.executable,
+            "PYSPARK_DRIVER_PYTHON": sys.executable,
+            "SPARK_CONF_DIR": os.environ.get("SPARK_CONF_DIR", str(SPARK_CONF)),
+        }
         try:
             super().execute(context)
         except AirflowException:

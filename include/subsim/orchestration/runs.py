@@ -4,11 +4,13 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from airflow.api.common.trigger_dag import trigger_dag
 from airflow.jobs.job import most_recent_job
 from airflow.models import DagModel, DagRun
 from airflow.models.asset import AssetDagRunQueue
 from airflow.models.xcom import XComModel
 from airflow.utils.session import create_session
+from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
@@ -44,6 +46,10 @@ class Follower:
         self._since = datetime.now(UTC)
         self._shown: set[tuple[object, ...]] = set()
         self._failed: list[str] = []
+
+    def new_run(self, dag_id: str, run_id: str, conf: dict[str, str]) -> None:
+        trigger_dag(dag_id, triggered_by=DagRunTriggeredByType.CLI, run_id=run_id, conf=conf)
+        self._follow(dag_id, DagRun.run_id == run_id)
 
     def periods(self, dag_id: str, dates: Sequence[datetime | None]) -> None:
         self._follow(dag_id, DagRun.logical_date.in_(dates))
