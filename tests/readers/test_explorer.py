@@ -96,6 +96,7 @@ def test_a_withdrawn_release_says_so(toy, tmp_path):
         **{"id": release, "fingerprint": "", "published_at": now, "origin": "command"},
         **{"first_day": WEEKS[0], "last_day": WEEKS[-1], "synthetic": True},
         **{"n_comments": 1, "n_included": 1, "n_warnings": 0},
+        manifest_sha256="",
         withdrawn=Withdrawal(at=now, reason="A bad dump."),
     )
     (tmp_path / "catalog.json").write_text(Catalog(releases=[entry]).model_dump_json())

@@ -45,11 +45,11 @@ class OpenRelease(Snapshot):
         return self.rows(table).to_pylist() if table in self.tables else []
 
     def is_adult(self, name: str) -> bool:
-        return bool(self.included[name]["nsfw"])
+        return name in self.adults
 
     @cached_property
-    def any_adult(self) -> bool:
-        return any(map(self.is_adult, self.included))
+    def adults(self) -> set[str]:
+        return {name for name, facts in self.included.items() if facts["nsfw"]}
 
     @cached_property
     def clusters(self) -> dict[int, Cluster]:
@@ -87,7 +87,7 @@ class OpenRelease(Snapshot):
         if not text:
             return []
         exact = self.seen(text)
-        shown = [name for name, facts in self.included.items() if adult or not facts["nsfw"]]
+        shown = [name for name in self.included if adult or name not in self.adults]
         names = list(islice((name for name in shown if name.startswith(text)), limit))
         names += islice((name for name in shown if text in name[1:]), limit)
         if len(names) < limit and len(text) > 2:

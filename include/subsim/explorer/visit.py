@@ -64,7 +64,8 @@ class Visit:
         return self.adult or not self.release.is_adult(name)
 
     def shown(self, names: Iterable[str]) -> list[str]:
-        return list(filter(self.shows, names))
+        hidden = () if self.adult else self.release.adults
+        return [name for name in names if name not in hidden]
 
     def clusters(self) -> list[Cluster]:
         """Those to show. A mostly adult cluster has a name to match, so it is hidden too."""

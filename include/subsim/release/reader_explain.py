@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from subsim.errors import SubsimError
 from subsim.release.reader_files import as_numpy
-from subsim.release.reader_snapshot import Row, Snapshot
+from subsim.release.reader_snapshot import Row, Snapshot, check_count
 from subsim.release.reader_wording import counted, traits
 
 
@@ -69,6 +69,7 @@ class Explanation:
 
 
 def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanation:
+    check_count(k)
     a, b = release.find(first), release.find(second)
     if a == b:
         raise SubsimError(f"Both names are r/{a}. Give two different subreddits.")
@@ -113,7 +114,7 @@ def _authors(
     in_a, in_b = (release.included[name]["n_authors"] for name in (a, b))
     if not in_a or not in_b:
         return Authors(in_a, in_b, 0, None, None), None
-    share = in_b / sum(row["n_authors"] for row in release.included.values())
+    share = in_b / release.n_authorships
     listed = [*forward.values(), *backward.values()]
     shared = listed[0]["shared_authors"] if listed else None
     visits = None
@@ -159,14 +160,16 @@ def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
     prominence = as_numpy(in_x["idf"]) ** 2 * count_a * count_b
 
     def top(weights: np.ndarray) -> list[Row]:
+        least = np.partition(weights, -k)[-k] if k < len(weights) else 0
+        terms = {at: in_x["term"][at].as_py() for at in np.flatnonzero(weights >= least).tolist()}
         return [
             {
-                "term": in_x["term"][at].as_py(),
+                "term": terms[at],
                 "count_a": int(count_a[at]),
                 "count_b": int(count_b[at]),
                 "contribution": float(contribution[at]),
             }
-            for at in np.argsort(-weights, kind="stable")[:k].tolist()
+            for at in sorted(terms, key=lambda at: (-weights[at], terms[at]))[:k]
             if weights[at] > 0
         ]
 

@@ -7,6 +7,7 @@ double the start-up time of `subsim similar`. Nothing here does either.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -47,29 +48,27 @@ def _text_scalar(text: str) -> pa.Scalar:
 class _File:
     path: Path
     metadata: pq.FileMetaData
-    bounds: list[dict[str, tuple[str, str]]]  # per row group, the least and greatest of each key
+    bounds: dict[str, list[tuple[str, str]]]  # by key, its least and greatest in each row group
 
     @classmethod
     def describe(cls, path: Path) -> "_File":
         with reading(path):
             metadata = pq.read_metadata(path)
-        leaves = [metadata.schema.column(i).path for i in range(metadata.num_columns)]
-        positions = {key: leaves.index(key) for key in KEYS if key in leaves}
-        bounds = []
-        for number in range(metadata.num_row_groups):
-            group = metadata.row_group(number)
-            found = {key: group.column(at).statistics for key, at in positions.items()}
-            bounds.append({key: (s.min, s.max) for key, s in found.items() if s and s.has_min_max})
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        bounds = {}
+        for at in range(metadata.num_columns):
+            if (key := metadata.schema.column(at).path) in KEYS:
+                found = [group.column(at).statistics for group in groups]
+                if all(each and each.has_min_max for each in found):
+                    bounds[key] = [(each.min, each.max) for each in found]
         return cls(path, metadata, bounds)
 
     def groups_with(self, wanted: dict[str, str]) -> list[int]:
-        return [
-            number
-            for number, bounds in enumerate(self.bounds)
-            if all(
-                low <= wanted[key] <= high for key, (low, high) in bounds.items() if key in wanted
-            )
-        ]
+        groups = list(range(self.metadata.num_row_groups))
+        for key in wanted.keys() & self.bounds.keys():
+            value, bounds = wanted[key], self.bounds[key]
+            groups = [at for at in groups if bounds[at][0] <= value <= bounds[at][1]]
+        return groups
 
 
 class KeyedTable:
@@ -86,9 +85,10 @@ class KeyedTable:
         # With no match, the first file still gives the schema.
         for file, groups in matches or [(self._files[0], [])]:
             with reading(file.path), pq.ParquetFile(file.path, metadata=file.metadata) as parquet:
-                part = parquet.read_row_groups(groups, read, use_threads=False)
-            for key, value in wanted.items():
-                part = part.filter(pc.equal(part[key], _text_scalar(value)))
+                part = parquet.read_row_groups(groups, read)
+            if wanted:
+                tests = (pc.equal(part[key], _text_scalar(value)) for key, value in wanted.items())
+                part = part.filter(reduce(pc.and_, tests))
             parts.append(part.select(columns) if columns else part)
         return pa.concat_tables(parts)
 

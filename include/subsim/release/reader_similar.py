@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from subsim.errors import SubsimError
-from subsim.release.reader_snapshot import Row, Snapshot
+from subsim.release.reader_snapshot import Row, Snapshot, check_count
 from subsim.release.reader_wording import why_no_neighbors
 
 
@@ -30,8 +30,7 @@ def similar(
     minus: Sequence[str] = (),
 ) -> Similar:
     """The first k neighbours, by the measure or else by the first that gives this subreddit any."""
-    if k is not None and k < 1:
-        raise SubsimError(f"k must be at least 1, not {k}.")
+    check_count(k)
     name = release.find(subreddit)
     plus, minus = list(map(release.find, plus)), list(map(release.find, minus))
     if plus or minus:

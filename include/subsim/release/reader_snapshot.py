@@ -33,6 +33,11 @@ def locate(path: str | PathLike[str], release: str = "latest") -> Path:
     return resolve(output, release)
 
 
+def check_count(k: int | None) -> None:
+    if k is not None and k < 1:
+        raise SubsimError(f"k must be at least 1, not {k}.")
+
+
 class AbsentSubreddit(SubsimError):
     """The release has no results for a name. `facts` is its row of `subreddits`, if it was seen."""
 
@@ -117,6 +122,11 @@ class Snapshot:
                 for batch in parquet.iter_batches():
                     found += batch.filter(batch["included"]).to_pylist()
         return {row["subreddit"]: row for row in sorted(found, key=lambda r: r["comments_rank"])}
+
+    @cached_property
+    def n_authorships(self) -> int:
+        """Authors summed over the included subreddits, so counted once for each they comment in."""
+        return sum(facts["n_authors"] for facts in self.included.values())
 
     def seen(self, name: str) -> Row | None:
         """The name's row of `subreddits`, included or not."""

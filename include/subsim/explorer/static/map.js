@@ -24,8 +24,9 @@ function frame(points, margin = 1.15, least = 1e-3) {
 }
 
 function labels(candidates, [[left, right], [bottom, top]]) {
-  const placed = [];
   const [width, height] = [element.clientWidth, element.clientHeight];
+  const buttons = [16, 40].map((down) => ({ across: width - 85, up: height - down, half: 80 }));
+  const placed = [];
   for (const label of candidates) {
     const at = ((label.x - left) / (right - left)) * width;
     const up = ((label.y - bottom) / (top - bottom)) * height + label.lift;
@@ -33,7 +34,7 @@ function labels(candidates, [[left, right], [bottom, top]]) {
     const across = Math.min(Math.max(at, half), width - half);
     const inside = at > 0 && at < width && up > 10 && up < height - 10;
     const clear = (other) => Math.abs(other.across - across) > other.half + half || Math.abs(other.up - up) > 24;
-    if (inside && placed.every(clear)) placed.push({ ...label, across, up, half, xshift: across - at });
+    if (inside && buttons.every(clear) && placed.every(clear)) placed.push({ ...label, across, up, half, xshift: across - at });
     if (placed.length === MOST_LABELS) break;
   }
   return placed.map(({ x, y, text, xshift, lift, strong }) => ({
