@@ -1,0 +1,173 @@
+"""Every published number equals the obvious implementation's, however the work is cut up."""
+
+import time
+from collections import Counter
+from datetime import date
+
+import oracle
+import pyarrow.feather as feather
+import pytest
+from corpus import TINY, Built, generate, write, write_months
+from pytest import approx
+
+CLASSIC = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
+COMMON = {
+    "measures": CLASSIC,
+    "matrices": CLASSIC,
+    "phrase_sample": 1,
+    "phrase_min_count": 5,
+    "phrase_min_pmi": 2,
+    "weekly_vectors": True,
+    "weekly_top_n": 6,
+    "min_comments": 4,
+}
+CASES = {
+    "spark": (1, {"spark": True, "sizes": TINY, "top_n": 9, "top_k": 5}),
+    "whole": (2, {"min_shared_authors": 1, "publish_author_vectors": True}),
+    "filtered": (3, {"min_df": 1, "max_df": 6, "relevancy_visits": "comments", "top_k": 3}),
+    "threshold": (4, {"sizes": TINY, "similarity_threshold": 0.3, "min_shared_authors": 0}),
+}
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, tmp_path_factory):
+    seed, settings = CASES[request.param]
+    folder = tmp_path_factory.mktemp(request.param)
+    rows = generate(seed)  # across a year's end, and weeks that span two dumps
+    write_months(folder / "dumps", rows)
+    write(folder / "dumps" / "alpha_comments.jsonl", [r for r in rows if r["subreddit"] == "Alpha"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "Pacific/Kiritimati")
+        time.tzset()
+        built = Built(folder / "home", folder / "dumps", **COMMON | settings)
+    time.tzset()
+    said = [words for row in oracle.speaking(rows) for words in oracle.sentences(row)]
+    phrases = oracle.phrases(said, 5, 2)
+    names = oracle.top(rows, built.settings.top_n, 4)
+    return built, rows, phrases, oracle.Oracle(rows, names, phrases, built.settings)
+
+
+def assert_same_neighbors(published, expected, measure):
+    got = {(r["subreddit"], r["rank"]): r for r in published if r["measure"] == measure}
+    wanted = expected.neighbors(measure)
+    assert {key: r["neighbor"] for key, r in got.items()} == {k: v[0] for k, v in wanted.items()}
+    assert {key: r["score"] for key, r in got.items()} == approx(
+        {key: score for key, (_, score) in wanted.items()}, abs=1e-8
+    )
+    return len(got)
+
+
+def assert_same_weights(published, expected):
+    weights = ("tf", "relative_tf", "idf", "tf_idf")
+    got = {(r["subreddit"], r["term"], w): r[w] for r in published for w in weights}
+    assert got == approx(
+        {
+            (name, term, weight): value
+            for name, terms in expected.term_weights.items()
+            for term, values in terms.items()
+            for weight, value in zip(weights, values, strict=True)
+        }
+    )
+
+
+def test_phrases(case):
+    built, _, phrases, _ = case
+    got = {row["phrase"]: row for row in built.table("phrases")}
+    assert {"new york city", "state of the art"} <= set(got) and "of the" not in got
+    assert {p: row["count"] for p, row in got.items()} == {p: v[0] for p, v in phrases.items()}
+    assert {p: row["pmi"] for p, row in got.items()} == approx(
+        {p: v[1] for p, v in phrases.items()}
+    )
+
+
+def test_subreddits(case):
+    built, rows, _, expected = case
+    sizes = Counter(row["subreddit"].lower() for row in oracle.public(rows))
+    ranked = sorted(sizes, key=lambda name: (-sizes[name], name))
+    assert built.table("subreddits") == [
+        {
+            "subreddit": name,
+            "n_comments": sizes[name],
+            "n_authors": len(expected.authors[name]),
+            "comments_rank": ranked.index(name) + 1,
+            "nsfw": None,
+            "included": name in expected.names,
+            "excluded_reason": None if name in expected.names else "below_top_n",
+        }
+        for name in sorted(sizes)
+    ]
+
+
+def test_tfidf(case):
+    built, _, _, expected = case
+    assert_same_weights(built.table("tfidf_terms"), expected)
+
+
+def test_author_vectors_are_published_only_on_request(case):
+    built, _, _, expected = case
+    if not built.settings.publish_author_vectors:
+        assert not list(built.release.path.glob("data/*authors"))
+        return
+    rows = built.table("tfidf_authors")
+    assert sorted((r["subreddit"], r["tf"], round(r["tf_idf"], 9)) for r in rows) == sorted(
+        (name, weights[0], round(weights[3], 9))
+        for name, authors in expected.author_weights.items()
+        for weights in authors.values()
+    )
+    assert len({r["pseudonym"] for r in rows}) == len(
+        set().union(*expected.author_weights.values())
+    )
+    assert rows == sorted(rows, key=lambda r: (r["subreddit"], r["pseudonym"]))
+
+
+def test_top_terms(case):
+    built, _, _, expected = case
+    wanted = []
+    for name, terms in expected.term_weights.items():
+        ranked = sorted((-w[1] * w[2], term) for term, w in terms.items() if w[2] > 0)
+        wanted += [(name, term, rank) for rank, (_, term) in enumerate(ranked[:50], 1)]
+    assert [(r["subreddit"], r["term"], r["rank"]) for r in built.table("top_terms")] == wanted
+
+
+@pytest.mark.parametrize("measure", CLASSIC)
+def test_neighbors_and_matrix(case, measure):
+    built, _, _, expected = case
+    assert assert_same_neighbors(built.table("neighbors"), expected, measure) > 0
+    matrix = feather.read_table(built.release.path / "matrices" / f"{measure}.feather").to_pydict()
+    assert matrix.pop("_subreddit") == list(matrix) == expected.names
+    for b, column in matrix.items():
+        assert column == approx([expected.score(measure, a, b) for a in expected.names], abs=1e-5)
+
+
+def test_evidence(case):
+    built, _, _, expected = case
+    for row in built.table("neighbors"):
+        pair = row["subreddit"], row["neighbor"]
+        assert row["shared_authors"] == expected.shared(*pair)
+        assert row["lift"] == approx(expected.lift(*pair))
+
+
+def test_weekly_series(case):
+    built, rows, phrases, _ = case
+    tables = {n: built.table(f"weekly_{n}") for n in ("subreddits", "neighbors", "tfidf_terms")}
+    weeks = sorted({oracle.week(row) for row in rows})
+    assert date(2019, 12, 30) in weeks
+    assert sorted({row["week"] for row in tables["subreddits"]}) == weeks
+    for week in weeks:
+        its_rows = [row for row in rows if oracle.week(row) == week]
+        expected = oracle.Oracle(its_rows, oracle.top(its_rows, 6, 4), phrases, built.settings)
+        got = {name: [r for r in table if r["week"] == week] for name, table in tables.items()}
+        sizes = Counter(row["subreddit"].lower() for row in its_rows)
+        assert [(r["subreddit"], r["n_comments"], r["partial"]) for r in got["subreddits"]] == [
+            (name, sizes[name], False) for name in expected.names
+        ]
+        assert_same_weights(got["tfidf_terms"], expected)
+        for measure in CLASSIC[:3]:
+            assert_same_neighbors(got["neighbors"], expected, measure)
+            assert [r[f"density_{measure}"] for r in got["subreddits"]] == approx(
+                [
+                    sum(expected.score(measure, a, b) for b in expected.names if b != a)
+                    for a in expected.names
+                ],
+                abs=1e-8,
+            )
