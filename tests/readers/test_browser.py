@@ -3,6 +3,7 @@
 import httpx
 import pytest
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from readers.browser import exploring
 from readers.toy import MARKUP, NAMES
@@ -12,8 +13,8 @@ PAGES = {
     "/r/python": "#weekly-chart .point",
     f"/r/{MARKUP}": "#weekly-chart .point",
     f"/r/python/vs/{MARKUP}": "#weekly-chart .point",
-    "/map": ".annotation",
-    f"/map?focus={MARKUP}": ".annotation",
+    "/map": ".labels span",
+    f"/map?focus={MARKUP}": ".labels span",
     "/releases": "#coverage-chart .point",
 }
 
@@ -110,7 +111,9 @@ def test_the_map_is_labelled_zooms_and_opens_a_point(browser, site):
         return high - low
 
     browser.get(f"{site}/map")
-    browser.until(lambda: {"food", "sport", f"code, {MARKUP}"} <= set(browser.texts(".annotation")))
+    browser.until(
+        lambda: {"food", "sport", f"code, {MARKUP}"} <= set(browser.texts(".labels span"))
+    )
     drawn = browser.execute_script("return document.getElementById('map').data[0]")
     assert (drawn["type"], len(drawn["x"])) == ("scattergl", len(NAMES) - 1)
     assert len(set(drawn["marker"]["color"])) == 4
@@ -122,13 +125,30 @@ def test_the_map_is_labelled_zooms_and_opens_a_point(browser, site):
 
     browser.one("#locate").send_keys("hockey", Keys.ENTER)
     browser.until(
-        lambda: "focus" in browser.current_url and "r/hockey" in browser.texts(".annotation")
+        lambda: "focus" in browser.current_url and "r/hockey" in browser.texts(".labels span")
     )
     assert browser.texts(".legend h2") == ["sport"]
     ActionChains(browser).move_to_element(browser.one("#map")).perform()
     assert "r/hockey" in browser.one(".hovertext").text
     ActionChains(browser).click().perform()
     arrives(browser, f"{site}/r/hockey")
+
+
+def test_map_labels_follow_a_drag_and_a_scroll_and_hover_text_stays_text(browser, site):
+    def place():
+        script = "return document.querySelector('.labels .strong').getBoundingClientRect().x"
+        return browser.execute_script(script)
+
+    browser.get(f"{site}/map?focus={MARKUP}")
+    browser.one(".labels span")
+    start, canvas = place(), browser.one("#map")
+    ActionChains(browser).move_to_element(canvas).perform()
+    assert f"r/{MARKUP}" in browser.one(".hovertext").text
+    ActionChains(browser).click_and_hold().move_by_offset(40, 0).move_by_offset(40, 0).perform()
+    browser.until(lambda: place() == pytest.approx(start + 80, abs=2))
+    ActionChains(browser).release().perform()
+    ActionChains(browser).scroll_from_origin(ScrollOrigin(canvas, 0, 0), 0, -200).perform()
+    browser.until(lambda: place() > start + 84)
 
 
 def test_the_releases_page(browser, site, release):

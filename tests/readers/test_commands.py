@@ -40,6 +40,7 @@ def test_similar_prints_markup_as_text_and_marks_adult_subreddits(toy_output):
         ("offlist", "--included-subreddits"),
         ("adultsonly", "--no-exclude-nsfw"),
         ("sourdoguh", r"no comments in the dumps.*Did you mean r/sourdough\?$"),
+        ("learn", r"Did you mean r/learnpython\?$"),
         ("qqqqqq", r"no comments in the dumps[^?]*$"),
         ("u_someone", "profile page"),
         ("", "No subreddit was named"),

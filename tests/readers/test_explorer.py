@@ -127,6 +127,7 @@ def test_optional_tables_leave_a_word_of_why(toy, tmp_path):
         ("/r/python?k=none", 400, "Bad value for k"),
         ("/r/python/vs/python", 404, "two different"),
         ("/map?cluster=99", 404, "no cluster 99"),
+        ("/nothing?self=1", 404, "No such page"),
         ("/docs", 404, "No such page"),
         ("/openapi.json", 404, "No such page"),
     ],

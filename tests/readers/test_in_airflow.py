@@ -60,6 +60,6 @@ def test_a_logged_in_user_explores_inside_the_ui(airflow, home, browser, release
     wanted = [f"r/{name}" for name in release.neighbors("python")["neighbor"]]
     assert browser.texts("#neighbors .subreddit") == wanted
     browser.find_element("link text", "Map").click()
-    browser.until(lambda: "sport" in browser.texts(".annotation"))
+    browser.until(lambda: "sport" in browser.texts(".labels span"))
     ours = [url for url in browser.requested() if url.startswith("http")]
     assert [url for url in ours if not url.startswith(airflow)] == []

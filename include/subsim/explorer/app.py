@@ -53,7 +53,7 @@ def _asset(visit: ThisVisit, name: str) -> Response:
 
 
 def _problem(visit: Visit, status: int, heading: str, message: str) -> Response:
-    if "/api/" in visit.request.url.path:
+    if visit.steps[0] == "api":
         return JSONResponse({"error": message}, status)
     try:
         release = visit.release

@@ -47,15 +47,20 @@ class Visit:
         choices = {"release": self.chosen, "adult": "1" if self.adult else None}
         return {key: value for key, value in choices.items() if value}
 
-    def url(self, *steps: str, **query: Any) -> str:
+    def url(self, /, *steps: str, **query: Any) -> str:
         path = "/".join(quote(step, safe="") for step in steps)
         given = {key: value for key, value in (self.carried | query).items() if value is not None}
         return f"{self.request.scope['root_path']}/{path}{'?' if given else ''}{urlencode(given)}"
 
+    @property
+    def steps(self) -> list[str]:
+        """The path within the app, wherever that is mounted."""
+        scope = self.request.scope
+        return scope["path"].removeprefix(scope["root_path"]).strip("/").split("/")
+
     def here(self, **changes: Any) -> str:
         """This page, with some of its query changed."""
-        path = self.request.scope["path"].removeprefix(self.request.scope["root_path"])
-        return self.url(*path.strip("/").split("/"), **{**self.request.query_params, **changes})
+        return self.url(*self.steps, **{**self.request.query_params, **changes})
 
     def asset(self, name: str) -> str:
         return self.url("static", name, release=None, adult=None)

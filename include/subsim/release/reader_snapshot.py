@@ -1,6 +1,7 @@
 """An open release as plain rows: what the pandas API, the commands and the explorer all read."""
 
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -135,14 +136,15 @@ class Snapshot:
         return next(iter(self.rows("subreddits", subreddit=name).to_pylist()), None)
 
     def near(self, name: str, limit: int = 5) -> list[str]:
-        """Included names a few slips of the hand away, closest and then largest first."""
+        """Included names a few slips away, closest first; or else those that contain it."""
         from rapidfuzz import distance, process
 
         slips = min(1 + len(name) // 5, 3)
         found = process.extract(
             name, list(self.included), scorer=distance.OSA.distance, score_cutoff=slips, limit=limit
         )
-        return [guess for guess, _, _ in found]
+        holding = (each for each in self.included if len(name) > 2 and name in each)
+        return [guess for guess, _, _ in found] or list(islice(holding, limit))
 
     def find(self, typed: str) -> str:
         """The included subreddit that someone means, or an error that says why there is none."""

@@ -11,7 +11,7 @@ export function say(element, message) {
 }
 
 export function axis(more = {}) {
-  return { gridcolor: color("line"), linecolor: color("line"), zeroline: false, automargin: true, ...more };
+  return { gridcolor: color("line"), linecolor: color("line"), zeroline: false, separatethousands: true, ticklabelstandoff: 5, automargin: true, ...more };
 }
 
 export function plot(element, traces, layout, config = {}) {

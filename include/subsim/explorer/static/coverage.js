@@ -1,4 +1,4 @@
-// Comments by month. A month that the release lacks is a cross on the axis.
+// Comments by month. A month that the release lacks is a band of full height.
 import { axis, color, plot } from "./charts.js";
 
 const element = document.getElementById("coverage-chart");
@@ -7,16 +7,18 @@ const { months, n_comments, complete } = JSON.parse(element.dataset.coverage);
 function trace(name, belongs, style) {
   const own = months.map((_, at) => at).filter(belongs);
   const x = own.map((at) => months[at]);
-  return { name, x, y: own.map((at) => n_comments[at]), hovertemplate: "%{x}: %{y:,} comments", ...style };
+  return { type: "bar", name, x, y: own.map((at) => n_comments[at]), hovertemplate: "%{x}: %{y:,} comments", ...style };
 }
 
+const top = 1.05 * Math.max(...n_comments);
 const traces = [
-  trace("Complete", (at) => complete[at], { type: "bar", marker: { color: color("bar") } }),
-  trace("Partial", (at) => !complete[at] && n_comments[at], { type: "bar", marker: { color: color("pale") } }),
+  trace("Complete", (at) => complete[at], { marker: { color: color("bar") } }),
+  trace("Partial", (at) => !complete[at] && n_comments[at], { marker: { color: color("pale") } }),
   trace("Missing", (at) => !complete[at] && !n_comments[at], {
-    mode: "markers",
-    cliponaxis: false,
-    marker: { symbol: "x", size: months.length > 60 ? 5 : 9, color: color("bad") },
+    y: months.map(() => top),
+    width: 1,
+    hovertemplate: "%{x}",
+    marker: { color: color("bad-wash"), line: { width: 0 } },
   }),
 ];
 const fits = Math.max(2, Math.floor(element.clientWidth / 90));
@@ -25,6 +27,6 @@ plot(element, traces.filter((each) => each.x.length), {
   barmode: "overlay",
   bargap: months.length < 6 ? 0.6 : 0.2,
   showlegend: true,
-  xaxis: axis({ type: "category", categoryarray: months, dtick: step, tickangle: 0, showgrid: false, showline: true, fixedrange: true }),
-  yaxis: axis({ title: { text: "Comments", standoff: 10 }, rangemode: "tozero", nticks: 5, fixedrange: true }),
+  xaxis: axis({ type: "category", categoryarray: months, range: [-0.5, months.length - 0.5], dtick: step, tickangle: 0, showgrid: false, showline: true, fixedrange: true }),
+  yaxis: axis({ title: { text: "Comments", standoff: 10 }, range: [0, top], nticks: 5, fixedrange: true }),
 });

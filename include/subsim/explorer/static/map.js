@@ -30,23 +30,18 @@ function labels(candidates, [[left, right], [bottom, top]]) {
   for (const label of candidates) {
     const at = ((label.x - left) / (right - left)) * width;
     const up = ((label.y - bottom) / (top - bottom)) * height + label.lift;
-    const half = label.text.length * 3.3 + 8;
+    const half = label.text.length * 3.4 + 8;
     const across = Math.min(Math.max(at, half), width - half);
     const inside = at > 0 && at < width && up > 10 && up < height - 10;
     const clear = (other) => Math.abs(other.across - across) > other.half + half || Math.abs(other.up - up) > 24;
-    if (inside && buttons.every(clear) && placed.every(clear)) placed.push({ ...label, across, up, half, xshift: across - at });
+    if (inside && buttons.every(clear) && placed.every(clear)) placed.push({ ...label, across, up, half });
     if (placed.length === MOST_LABELS) break;
   }
-  return placed.map(({ x, y, text, xshift, lift, strong }) => ({
-    x,
-    y,
-    xshift,
-    yshift: lift,
-    text: asText(text),
-    showarrow: false,
-    bgcolor: `${color("card")}${lift ? "99" : "cc"}`,
-    font: { size: lift && !strong ? 11 : 12, weight: lift && !strong ? 400 : 600, color: color("ink") },
-  }));
+  return placed.map(({ text, across, up, kind }) => {
+    const label = Object.assign(document.createElement("span"), { textContent: text, className: kind });
+    label.style.translate = `calc(${Math.round(across)}px - 50%) calc(${Math.round(height - up)}px - 50%)`;
+    return label;
+  });
 }
 
 load(element, async (data) => {
@@ -64,10 +59,11 @@ load(element, async (data) => {
       x: median(own.map((point) => point.x)),
       y: median(own.map((point) => point.y)),
       lift: 0,
+      kind: "strong",
     }));
   const focus = points.find((point) => point.name === element.dataset.focus);
   const chosen = element.dataset.cluster === "" ? undefined : members.get(Number(element.dataset.cluster));
-  const nameLabel = (point) => ({ ...point, text: `r/${point.name}`, lift: 15, strong: point === focus });
+  const nameLabel = (point) => ({ ...point, text: `r/${point.name}`, lift: 15, kind: point === focus ? "strong" : "" });
 
   const whole = frame(points);
   const extent = whole[1][1] - whole[1][0];
@@ -118,16 +114,21 @@ load(element, async (data) => {
       showlegend: false,
       xaxis: { visible: false, range: [...view[0]] },
       yaxis: { visible: false, range: [...view[1]] },
-      annotations: annotate(),
     },
     { scrollZoom: true, doubleClick: false },
   );
 
+  // Labels are plain elements, since the library's annotations are too slow to follow a drag.
+  const overlay = element.appendChild(Object.assign(document.createElement("div"), { className: "labels" }));
+  overlay.replaceChildren(...annotate());
+  element.on("plotly_relayouting", (change) => {
+    view = ["xaxis", "yaxis"].map((axis, at) => [0, 1].map((end) => change[`${axis}.range[${end}]`] ?? view[at][end]));
+    overlay.replaceChildren(...annotate());
+  });
   let drawnAt = grown();
-  element.on("plotly_relayout", (change) => {
-    if ("annotations" in change) return;
+  element.on("plotly_relayout", () => {
     view = [[...element.layout.xaxis.range], [...element.layout.yaxis.range]];
-    Plotly.relayout(element, { annotations: annotate() });
+    overlay.replaceChildren(...annotate());
     // Resizing the points sends them all to the graphics card again, so it waits for a real change.
     if (Math.abs(Math.log(grown() / drawnAt)) > 0.2) {
       drawnAt = grown();

@@ -52,7 +52,9 @@ function attach(form) {
     list.replaceChildren(...rows.map(option));
     if (!rows.length) list.appendChild(document.createElement("li")).append(span("No subreddit is spelled like that.", "muted"));
     show(true);
-    activate(rows.length ? 0 : -1);
+    // Enter completes a name that was begun, but never swaps it for a mere look-alike.
+    const begun = input.value.trim().toLowerCase().replace(/^\/?r\//, "");
+    activate(names[0]?.startsWith(begun) ? 0 : -1);
   }
 
   input.addEventListener("input", suggest);
@@ -63,7 +65,7 @@ function attach(form) {
     if (!step) return;
     event.preventDefault();
     if (list.hidden) suggest();
-    else if (names.length) activate((Math.max(active, 0) + step + names.length) % names.length);
+    else if (names.length) activate(((active < 0 && step < 0 ? 0 : active) + step + names.length) % names.length);
   });
   // A press on the list must not blur the input, which would hide the list before the click.
   list.addEventListener("mousedown", (event) => event.preventDefault());
