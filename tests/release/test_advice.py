@@ -63,7 +63,7 @@ def test_an_odd_month_warns(oddity, message):
 def test_volume_is_held_against_the_adjacent_whole_month():
     july, august = facts("2019-07", 20_000), facts("2019-08")
     assert check_months([august], [july]) == [
-        "The volume of comments leaps from 20,000 in 2019-07 to 5,000 in 2019-08."
+        "The volume of comments leaps from 2019-07 to 2019-08 (20,000 to 5,000)."
     ]
     assert check_months([facts()], [july, august]) == []
     assert check_months([facts("2019-08", complete=False, days_with_comments=2)], [july]) == []
@@ -71,7 +71,7 @@ def test_volume_is_held_against_the_adjacent_whole_month():
 
 def test_gaps_partial_months_the_collector_and_empty_measures_only_warn(tmp_path):
     months = [
-        Month(month=month, n_comments=200, complete=month != "2023-05")
+        Month(month=month, n_comments=200, complete=month != "2023-05", days_with_comments=28)
         for month in ("2022-11", "2023-03", "2023-05")
     ]
     about = {
@@ -85,7 +85,8 @@ def test_gaps_partial_months_the_collector_and_empty_measures_only_warn(tmp_path
     assert published.link == "latest"
     expected = [
         "no comments in 2022-12 to 2023-02, 2023-04.",
-        "cover all of 2023-05.",
+        "2022-11 (2 of 30), 2023-03 (3 of 31);",
+        "in full: 2023-05.",
         "Arctic Shift",
         "No neighbours by author: no comment has an author.",
         "not found: pyhton.",

@@ -1,6 +1,7 @@
 """The upkeep commands and the audit, as an operator meets them."""
 
 import json
+import shutil
 import subprocess
 import sys
 from datetime import date
@@ -66,6 +67,7 @@ def test_verify_finds_changed_missing_and_extra_files(subsim, tmp_path):
     published = release(tmp_path)
     assert subsim("verify") == (0, f"{published.id}: every file matches the manifest\n")
 
+    copy = shutil.copytree(published.path, tmp_path / "copy")
     damage(published.path / "matrices/term.feather")
     (published.path / "README.md").unlink()
     (published.path / "data/neighbors/notes.txt").touch()
@@ -76,6 +78,7 @@ def test_verify_finds_changed_missing_and_extra_files(subsim, tmp_path):
         "matrices/term.feather has changed",
         "data/neighbors/notes.txt is not part of the release",
     ]
+    assert subsim("verify", str(copy)) == (0, "copy: every file matches the manifest\n")
 
 
 def test_verify_finds_a_manifest_rewritten_to_match(subsim, tmp_path):

@@ -12,6 +12,7 @@ import pytest
 from release.candidates import draft, provenance, release
 from subsim import settings
 from subsim.contracts import CONTRACTS
+from subsim.release.candidate import Month
 from subsim.release.documents import data_dictionary
 from subsim.release.layout import read_manifest
 from subsim.release.measures import MEASURES
@@ -111,7 +112,9 @@ def test_the_methods_follow_the_settings(given, words):
     assert words not in paragraph()
 
 
-def test_the_methods_leave_out_what_was_not_done_and_own_up_to_synthetic_data():
+def test_the_methods_leave_out_what_was_not_done_and_own_up_to_gaps_and_synthetic_data():
+    months = [Month(month=month, n_comments=9, complete=True) for month in ("2019-07", "2019-10")]
+    assert "no comments for 2 of that period's months" in paragraph({"months": months})
     assert "week" not in paragraph(weekly=False)
     assert "synthetic" in paragraph({"synthetic": True})
     assert citation("id", provenance(synthetic=True)).startswith("Synthetic")

@@ -1,6 +1,7 @@
 """Commands that look after published releases: releases, verify, diff, withdraw and prune."""
 
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -53,7 +54,10 @@ def releases(settings: Settings, as_json: AsJson = False) -> None:
 @with_settings("home", "output")
 def verify(
     settings: Settings,
-    release: Name = "latest",
+    release: Annotated[
+        str,
+        typer.Argument(help="An id, a link, or the path of a release's folder, such as ./copy."),
+    ] = "latest",
     every: Annotated[bool, typer.Option("--all", help="Verify every release and link.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -64,7 +68,8 @@ def verify(
 
     found = integrity.verify_output(settings.output) if every else {}
     if not found:
-        folder = resolve(settings.output, release)
+        is_path = release == "." or "/" in release
+        folder = Path(release).resolve() if is_path else resolve(settings.output, release)
         found = {folder.name: integrity.verify(folder)}
     damaged = [name for name, problems in found.items() if problems]
     if as_json:
@@ -72,9 +77,8 @@ def verify(
     else:
         withdrawn = [e.id for e in read_catalog(settings.output).releases if e.withdrawn]
         for name, problems in found.items():
-            whole = "every file matches the manifest" + ", but it is withdrawn" * (
-                name in withdrawn
-            )
+            whole = "every file matches the manifest"
+            whole += ", but it is withdrawn" if name in withdrawn else ""
             _say(*(f"{name}: {line}" for line in problems or [whole]))
     if damaged:
         raise SubsimError(

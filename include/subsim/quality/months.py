@@ -39,9 +39,13 @@ def check_months(new: list[MonthFacts], held: list[MonthFacts]) -> list[str]:
         return []
     from subsim.quality.suite import judge
 
-    every = {facts.month: facts for facts in (*held, *new)}
-    series = [Month(month=m.month, n_comments=m.kept, complete=m.complete) for m in every.values()]
-    checks = [*_blocking(new), *_advisory(new), volume(series, {facts.month for facts in new})]
+    every = {facts.month: _as_month(facts) for facts in (*held, *new)}
+    checks = [
+        *_blocking(new),
+        _silent_days([every[facts.month] for facts in new]),
+        *_unusable(new),
+        _volume(list(every.values()), among={facts.month for facts in new}),
+    ]
     verdict, _ = judge("months", checks)
     if verdict.failures:
         raise SubsimError(
@@ -49,6 +53,10 @@ def check_months(new: list[MonthFacts], held: list[MonthFacts]) -> list[str]:
             "Forget the dumps of those months with `subsim forget`, then ingest them again."
         )
     return verdict.warnings
+
+
+def _as_month(facts: MonthFacts) -> Month:
+    return Month(n_comments=facts.kept, **facts.model_dump(include=set(Month.model_fields)))
 
 
 def _blocking(months: list[MonthFacts]) -> list[Check]:
@@ -70,45 +78,48 @@ def _blocking(months: list[MonthFacts]) -> list[Check]:
     ]
 
 
-def _advisory(months: list[MonthFacts]) -> list[Check]:
-    def worst(name: str, values: dict[str, float], most: float, form: str, warning: str) -> Check:
-        over = [f"{m} ({form.format(x, days=_days(m))})" for m, x in values.items() if x > most]
-        return Check(
-            subject="months",
-            name=name,
-            observed=max(values.values(), default=0),
-            maximum=most,
-            blocking=False,
-            detail=warning.format(some(over)),
-        )
-
+def _unusable(months: list[MonthFacts]) -> list[Check]:
     large = [facts for facts in months if facts.kept >= ENOUGH]
     return [
-        worst(
-            "days with no comments in a whole month",
-            {m.month: _days(m.month) - m.days_with_comments for m in months if m.complete},
-            0,
-            "{} of {days}",
-            "Some days have no comments in {}; a dump may be only a part of its month.",
-        ),
-        worst(
+        _worst(
             "share of placeholders",
-            {m.month: m.placeholders / m.kept for m in large},
+            {f"{m.month} ({m.placeholders / m.kept:.0%})": m.placeholders / m.kept for m in large},
             MOST_UNUSABLE,
-            "{:.0%}",
             "Most comments are placeholders such as [deleted] in {}; term measures will be weak.",
         ),
-        worst(
+        _worst(
             "share with no author",
-            {m.month: m.authorless / m.kept for m in large},
+            {f"{m.month} ({m.authorless / m.kept:.0%})": m.authorless / m.kept for m in large},
             MOST_UNUSABLE,
-            "{:.0%}",
             "Most comments have no author in {}; author measures will be weak.",
         ),
     ]
 
 
-def volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
+def _worst(name: str, values: dict[str, float], most: float, warning: str) -> Check:
+    """An advisory check on the largest of the values, which names all that are too large."""
+    return Check(
+        subject="months",
+        name=name,
+        observed=max(values.values(), default=0),
+        maximum=most,
+        blocking=False,
+        detail=warning.format(some([where for where, value in values.items() if value > most])),
+    )
+
+
+def _silent_days(months: Sequence[Month]) -> Check:
+    silent: dict[str, float] = {}
+    for month in months:
+        if month.complete and month.days_with_comments is not None:
+            days = calendar.monthrange(int(month.month[:4]), int(month.month[5:]))[1]
+            none = days - month.days_with_comments
+            silent[f"{month.month} ({none} of {days})"] = none
+    warning = "Some days have no comments in {}; a dump may be only a part of its month."
+    return _worst("days with no comments in a whole month", silent, 0, warning)
+
+
+def _volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
     """How far the comments of a whole month leap from those of the whole month just before it."""
     whole = sorted((month for month in months if month.complete), key=lambda month: month.month)
     ratios = {}
@@ -117,18 +128,11 @@ def volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
         adjacent = _number(after.month) - _number(before.month) == 1
         if adjacent and high >= ENOUGH and (among is None or among & {before.month, after.month}):
             step = (
-                f"{before.n_comments:,} in {before.month} to {after.n_comments:,} in {after.month}"
+                f"{before.month} to {after.month} ({before.n_comments:,} to {after.n_comments:,})"
             )
             ratios[step] = high / max(low, 1)
-    leaps = [step for step, ratio in ratios.items() if ratio > MOST_VOLUME_RATIO]
-    return Check(
-        subject="months",
-        name="largest ratio of comments in adjacent whole months",
-        observed=max(ratios.values(), default=1),
-        maximum=MOST_VOLUME_RATIO,
-        blocking=False,
-        detail=f"The volume of comments leaps from {some(leaps, 3)}.",
-    )
+    name = "ratio of comments in adjacent whole months"
+    return _worst(name, ratios, MOST_VOLUME_RATIO, "The volume of comments leaps from {}.")
 
 
 def gaps(months: Sequence[Month]) -> Check:
@@ -147,12 +151,14 @@ def series_checks(months: Sequence[Month]) -> list[Check]:
     collectors = {month.month >= FIRST_ARCTIC_SHIFT_MONTH for month in held}
     return [
         gaps(months),
-        volume(months),
+        _silent_days(months),
+        _volume(months),
         none_of(
             "months",
             "months that no monthly or daily dumps cover in full",
             len(partial),
-            f"No monthly or daily dumps cover all of {some(partial)}.",
+            "Some months are partial, as no monthly or daily dumps cover "
+            f"them in full: {some(partial)}.",
             blocking=False,
         ),
         none_of(
@@ -173,7 +179,3 @@ def _number(month: str) -> int:
 
 def _name(number: int) -> str:
     return f"{number // 12}-{number % 12 + 1:02}"
-
-
-def _days(month: str) -> int:
-    return calendar.monthrange(int(month[:4]), int(month[5:]))[1]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 import pyarrow as pa
@@ -92,22 +94,12 @@ def _extremes(contract: Contract, rows: pl.DataFrame) -> Iterator[Check]:
             values = values.filter(values.is_finite())
         if values.null_count() == len(values):
             continue
-        if column.minimum is not None:
-            yield Check(
-                subject=contract.name,
-                name=f"least {column.name}",
-                observed=values.min(),  # type: ignore[arg-type]
-                minimum=column.minimum,
-                combine="min",
-            )
-        if column.maximum is not None:
-            yield Check(
-                subject=contract.name,
-                name=f"greatest {column.name}",
-                observed=values.max(),  # type: ignore[arg-type]
-                maximum=column.maximum,
-                combine="max",
-            )
+        check = partial(Check, subject=contract.name)
+        low, high = (cast(float, end) for end in (values.min(), values.max()))
+        if (bound := column.minimum) is not None:
+            yield check(name=f"least {column.name}", observed=low, minimum=bound, combine="min")
+        if (bound := column.maximum) is not None:
+            yield check(name=f"greatest {column.name}", observed=high, maximum=bound, combine="max")
 
 
 def _ranks(contract: Contract, rows: pl.DataFrame) -> list[Check]:

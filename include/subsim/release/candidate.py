@@ -22,6 +22,7 @@ class Month(BaseModel):
     month: str
     n_comments: int
     complete: bool
+    days_with_comments: int | None = None  # of the whole month as held
 
 
 class Provenance(BaseModel):

@@ -5,7 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from subsim.release.catalog import read_catalog
-from subsim.release.layout import MANIFEST, DamagedError, File, read_manifest, release_folder
+from subsim.release.layout import (
+    MANIFEST,
+    RELEASES,
+    DamagedError,
+    File,
+    read_manifest,
+    release_folder,
+)
 from subsim.release.output import link_changes
 
 
@@ -37,7 +44,8 @@ def verify(folder: Path) -> list[str]:
     extra = sorted(found - manifest.files.keys() - {MANIFEST})
     problems += [f"{name} is not part of the release" for name in extra]
     # The manifest vouches for the files and the catalog for the manifest, unless this is a copy.
-    entry = read_catalog(folder.parents[1]).entry(folder.name)
+    in_place = folder.parent.name == RELEASES
+    entry = read_catalog(folder.parent.parent).entry(folder.name) if in_place else None
     if entry and entry.manifest_sha256 != digest(folder / MANIFEST).sha256:
         problems.append(f"{MANIFEST} has changed")
     return problems

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from subsim.quality.months import gaps
 from subsim.release.candidate import Provenance
 from subsim.release.measures import MEASURES
 
@@ -32,12 +33,14 @@ def _corpus(provenance: Provenance) -> Iterator[str]:
         f"We processed {kind} from {provenance.first_day} to {provenance.last_day} (UTC) with "
         f"subsim {provenance.code_version}, counting each comment once."
     )
+    if missing := int(gaps(provenance.months).observed):
+        yield f"We held no comments for {missing:,} of that period's months."
     if settings["included_subreddits"]:
         chosen = "the subreddits of a given list"
     else:
         chosen = (
-            f"the largest subreddits, up to {settings['top_n']:,}, that had at least "
-            f"{settings['min_comments']:,} of the comments"
+            f"the largest subreddits, up to {settings['top_n']:,}, whose comment count "
+            f"was at least {settings['min_comments']:,}"
         )
     adult = " and subreddits with at least half of their submissions marked over_18"
     yield (
