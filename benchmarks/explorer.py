@@ -137,7 +137,8 @@ def write_release(output: Path, weeks: int) -> None:
         path = layout.table_folder(folder, table) / f"{number:05}.parquet"
         path.parent.mkdir(parents=True, exist_ok=True)
         group = 1024 if table == "embeddings" else ROW_GROUP
-        pq.write_table(rows, path, row_group_size=group, compression="zstd")
+        repeating = [c for c in rows.column_names if c not in ("term", "score", "tf_idf", "vector")]
+        pq.write_table(rows, path, group, compression="zstd", use_dictionary=repeating)
         counts[table] = counts.get(table, 0) + len(rows)
     (folder / layout.MATRICES).mkdir()
     for measure in MATRICES:

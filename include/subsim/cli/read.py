@@ -1,6 +1,5 @@
 """Commands that read a release: similar, explain and explore."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +10,7 @@ from subsim.release.reader_wording import counted, score_text
 from subsim.settings import Settings
 
 if TYPE_CHECKING:
-    from subsim.release.reader_snapshot import Snapshot
+    from subsim.release.reader_snapshot import Row, Snapshot
 
 commands = typer.Typer()
 
@@ -29,13 +28,13 @@ def _open(settings: Settings, release: str) -> "Snapshot":
     return opened
 
 
-def _print_table(columns: dict[str, Iterable[str]], text: tuple[str, ...]) -> None:
-    """Print columns under their headings. Those named in `text` go left, and numbers right."""
+def _print_table(columns: dict[str, list[str]], text: str) -> None:
+    """Print columns under their headings. The one named `text` goes left, and numbers right."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    heads = [Column(Text(head), justify="left" if head in text else "right") for head in columns]
+    heads = [Column(Text(head), justify="left" if head == text else "right") for head in columns]
     table = Table(*heads, box=None, pad_edge=False)
     for cells in zip(*columns.values(), strict=True):
         table.add_row(*(Text(_printable(cell)) for cell in cells))
@@ -99,7 +98,7 @@ def similar(
     if any(row["lift"] is not None for row in rows):
         columns["shared authors"] = [f"{row['shared_authors']:,}" for row in rows]
         columns["lift"] = ["–" if row["lift"] is None else f"{row['lift']:,.1f}" for row in rows]
-    _print_table(dict(columns), text=("subreddit",))
+    _print_table(columns, text="subreddit")
 
 
 @commands.command()
@@ -130,23 +129,27 @@ def explain(
                 f"rank for {a}": [str(each.rank or "unlisted") for each in standings],
                 f"rank for {b}": [str(each.reverse_rank or "unlisted") for each in standings],
             },
-            text=("measure",),
+            text="measure",
         )
     print("\n" + _printable(found.authors_in_words()))
-    if terms := found.terms:
-        print(f"\nThey share {counted(terms.n_shared, 'term')}.")
-        lists = {"much used in both": terms.characteristic, "adding most": terms.contributing}
-        for heading, rows in lists.items():
-            if rows:
-                print()
-                shares = [row["contribution"] / terms.cosine for row in rows]
-                columns = {
-                    heading: [row["term"] for row in rows],
-                    f"in {a}": [f"{row['count_a']:,}" for row in rows],
-                    f"in {b}": [f"{row['count_b']:,}" for row in rows],
-                    "share of term score": [f"{share:.2%}" for share in shares],
-                }
-                _print_table(dict(columns), text=(heading,))
+    if not (terms := found.terms):
+        return
+
+    def counts(heading: str, rows: list["Row"]) -> dict[str, list[str]]:
+        return {
+            heading: [row["term"] for row in rows],
+            f"in {a}": [f"{row['count_a']:,}" for row in rows],
+            f"in {b}": [f"{row['count_b']:,}" for row in rows],
+        }
+
+    print(f"\nThey share {counted(terms.n_shared, 'term')}.")
+    if terms.contributing:
+        shares = [f"{row['contribution'] / terms.cosine:.2%}" for row in terms.contributing]
+        print()
+        _print_table(counts("much used in both", terms.characteristic), text="much used in both")
+        print()
+        adding = counts("adding most", terms.contributing) | {"of the term score": shares}
+        _print_table(adding, text="adding most")
 
 
 @commands.command()

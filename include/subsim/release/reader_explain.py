@@ -64,7 +64,7 @@ class Explanation:
         shared = f"{sizes} They share {authors.shared:,}"
         if authors.expected is None:
             return f"{shared}."
-        lift = f": {authors.lift:,.1f} times as many" if authors.shared else ""
+        lift = f": a lift of {authors.lift:,.1f}" if authors.shared else ""
         return f"{shared}, where chance would give {authors.expected_text}{lift}."
 
 

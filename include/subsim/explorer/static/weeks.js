@@ -4,7 +4,7 @@ import { axis, color, load, plot, say } from "./charts.js";
 const element = document.getElementById("weekly-chart");
 
 function lines(data, yaxis) {
-  const few = data.weeks.length <= 60;
+  const few = Object.values(data.lines).every((y) => y.filter((value) => value !== null).length <= 60);
   return Object.entries(data.lines).map(([measure, y]) => ({
     name: data.titles[measure],
     x: data.weeks,
@@ -13,7 +13,7 @@ function lines(data, yaxis) {
     mode: "lines+markers",
     line: { color: color(measure), width: few ? 2 : 1.25 },
     marker: {
-      size: few ? 7 : 3.5,
+      size: few ? 6 : 3.5,
       color: data.partial.map((partial) => color(partial ? "card" : measure)),
       line: { color: color(measure), width: few ? 1.5 : 1 },
     },
@@ -41,6 +41,10 @@ load(element, (data) => {
   const layout = {
     hovermode: "x unified",
     showlegend: true,
+    legend: { orientation: "h", x: 0.5, xanchor: "center", yref: "container", y: 0, yanchor: "bottom" },
+    margin: { l: 8, r: 8, t: 8, b: 80 },
+    // On a touch screen a drag must scroll the page.
+    dragmode: matchMedia("(hover: none) and (pointer: coarse)").matches ? false : "zoom",
     xaxis: axis({ type: "date", showgrid: false, showline: true, hoverformat: "Week of %Y-%m-%d" }),
   };
   // Left to itself, a short date axis ticks on Sundays, or by the hour.
@@ -60,8 +64,7 @@ load(element, (data) => {
     ...layout,
     hoversubplots: "axis",
     xaxis: { ...layout.xaxis, anchor: "y2" },
-    yaxis: valueAxis("Comments", { domain: [0.56, 1] }),
-    yaxis2: valueAxis("Density", { domain: [0, 0.44] }),
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 0.445, yanchor: "bottom" },
+    yaxis: valueAxis("Comments", { domain: [0.54, 1] }),
+    yaxis2: valueAxis("Density", { domain: [0, 0.46] }),
   });
 });
