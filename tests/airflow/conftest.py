@@ -22,7 +22,7 @@ AIRFLOW_HOME = tempfile.TemporaryDirectory(prefix="subsim-airflow-")
 os.environ["AIRFLOW_HOME"] = AIRFLOW_HOME.name
 
 BIN = Path(sys.executable).parent
-PATIENCE = 600
+PATIENCE = 300
 
 
 class Operator:

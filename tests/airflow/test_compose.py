@@ -144,7 +144,7 @@ def test_the_topology_publishes_the_same_tables_as_local_mode(operator, cluster,
     assert not (operator.airflow_home / "airflow.db").exists()
     master = httpx.get(f"http://127.0.0.1:{cluster.ports['8081']}/json/", trust_env=False).json()
     assert master["aliveworkers"] == 2
-    (publish,) = (app for app in master["completedapps"] if app["name"].endswith("publish"))
+    publish = max(master["completedapps"], key=lambda app: app["starttime"])
     assert len(list((operator.home / "spark-work" / publish["id"]).iterdir())) == 2  # executors
     family = [psutil.Process(process.pid) for process in cluster.processes]
     assert operator.listening(family) == {"127.0.0.1"}

@@ -62,7 +62,7 @@ def test_a_test_run_takes_its_dates_month_and_a_timeout_ends_its_driver(operator
         job = operator.job_processes()
         assert len(job) == 2 and operator.listening(job) <= {"127.0.0.1"}
         operator.until(lambda: not operator.living(job), alive=[test])
-    test.terminate()
+    test.kill()
     assert "Files arrived: 1 (RC_2019-11.zst)" in test.said()
     assert "Timeout" in test.said()
 

@@ -112,8 +112,7 @@ def test_the_scheduled_run_waits_for_last_month_and_says_when_it_is_late(operato
 
 def test_an_old_week_survives_a_killed_task_and_leaves_latest_alone(operator, up):
     before = operator.latest()
-    names = (operator.latest() / "data" / "subreddits").glob("*.parquet")
-    cohort = sorted(pd.read_parquet(list(names)).subreddit)[:12]
+    cohort = ["python", "rust", "linux", "cooking", "baking"]
     conf = json.dumps({"included_subreddits": cohort, "weekly": False, "analysis": False})
     with Store(operator.home).lock():  # so that the job is still there to be killed
         backfill = operator.start(
@@ -132,7 +131,8 @@ def test_an_old_week_survives_a_killed_task_and_leaves_latest_alone(operator, up
     assert operator.latest() == before
     made = json.loads((operator.output / "adhoc" / "manifest.json").read_text())
     assert made["provenance"]["last_day"] == "2019-11-10"
-    assert made["provenance"]["settings"]["weekly"] is False
+    included = pd.read_parquet(operator.output / "adhoc/data/subreddits").query("included")
+    assert sorted(included.subreddit) == sorted(cohort)
     assert not list((operator.airflow_home / "orders").iterdir())
 
 

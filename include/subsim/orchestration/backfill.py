@@ -4,14 +4,14 @@ import json
 
 from airflow.cli.cli_parser import get_parser
 from airflow.exceptions import AirflowException
-from airflow.models import Backfill, DagModel
-from airflow.models.backfill import BackfillDagRun
+from airflow.models import DagModel
+from airflow.models.backfill import Backfill, BackfillDagRun
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.utils.session import create_session
 from sqlalchemy import func, select
 
 from subsim.errors import SubsimError
-from subsim.orchestration.deployment import DAG_IDS, MONTHLY_INGEST
+from subsim.orchestration.deployment import DAG_IDS
 from subsim.orchestration.params import refuse_unknown
 from subsim.orchestration.runs import Follower, require_scheduler
 
@@ -33,14 +33,12 @@ def backfill(command: list[str]) -> None:
         newest = select(func.max(Backfill.id)).where(Backfill.dag_id == dag_id).scalar_subquery()
         periods = select(BackfillDagRun).where(BackfillDagRun.backfill_id == newest)
         dates = {run.logical_date: run.exception_reason for run in session.scalars(periods)}
-    print(f"Backfill of {dag_id}: {len(dates)} periods.")
+    print(f"Backfill of {dag_id}. Periods: {len(dates)}.")
     if earlier := sum(reason is not None for reason in dates.values()):
         print(f"{earlier} of them had a run already; --reset-dagruns would run those again.")
     follower = Follower()
     try:
         follower.periods(dag_id, list(dates))
-        if dag_id == MONTHLY_INGEST:
-            follower.refreshes()
     except KeyboardInterrupt:
         raise SubsimError(
             "No longer waiting. The backfill goes on; the UI can cancel it."

@@ -47,6 +47,8 @@ DEFAULTS = {
         "min_file_process_interval": "600",
         "print_stats_interval": "0",
     },
+    # Spark takes every core, and Airflow's own 5 s is then too little for a task's API calls.
+    "workers": {"execution_api_timeout": "60"},
     "logging": {
         "callsite_parameters": "",
         "colored_console_log": "False",
@@ -152,7 +154,8 @@ class Deployment:
             settings.dumps.mkdir(exist_ok=True)
         elif not settings.dumps.exists():
             raise SubsimError(f"The dumps folder {settings.dumps} does not exist. Check the path.")
-        for folder in (self.root, self.logs, self.orders, self.launcher.parent):
+        local_settings = self.root / "config" / "airflow_local_settings.py"
+        for folder in (self.root, self.logs, self.launcher.parent, local_settings.parent):
             folder.mkdir(exist_ok=True)
         self.root.chmod(0o700)
         with FileLock(self.root / "prepare.lock"):
@@ -160,6 +163,8 @@ class Deployment:
             self._configure(port)
             if not self.password_file.exists():
                 _write(self.password_file, json.dumps({USER: secrets.token_urlsafe(16)}) + "\n")
+            if not local_settings.exists():
+                _write(local_settings, "import subsim.orchestration.sqlite\n")
             command = shlex.join(python_module("subsim.orchestration.launcher"))
             script = f'#!/bin/sh\nAIRFLOW_HOME={shlex.quote(str(self.root))} exec {command} "$@"\n'
             _write(self.launcher, script, 0o700)
@@ -187,7 +192,7 @@ class Deployment:
                 secret = base64.urlsafe_b64encode(secrets.token_bytes(size)).decode()
                 config.read_dict({section: {key: secret}})
         port = port or int(os.environ.get("AIRFLOW__API__PORT", config["api"]["port"]))
-        ours = {
+        ours: dict[str, dict[str, object]] = {
             "core": {
                 "dags_folder": bundled("dags"),
                 "plugins_folder": bundled("plugins"),

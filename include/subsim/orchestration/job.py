@@ -19,7 +19,7 @@ from typing import Any
 import psutil
 from pydantic import BaseModel
 
-from subsim.errors import SubsimError
+from subsim.errors import NothingToPublish, SubsimError
 from subsim.release.candidate import Origin
 from subsim.settings import load_settings
 
@@ -36,6 +36,7 @@ class Outcome(BaseModel):
     lines: list[str] = []
     release: str | None = None
     error: str | None = None
+    nothing_to_publish: bool = False
 
 
 @contextlib.contextmanager
@@ -78,6 +79,6 @@ def run_job(until: str) -> None:
             lines=summary.lines(), release=summary.release.id if summary.release else None
         )
     except SubsimError as error:
-        outcome = Outcome(error=str(error))
+        outcome = Outcome(error=str(error), nothing_to_publish=isinstance(error, NothingToPublish))
     (folder / OUTCOME).write_text(outcome.model_dump_json(), encoding="utf-8")
     sys.exit(outcome.error is not None)

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import pendulum
 from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 from airflow.sdk import AsyncCallback, BaseNotifier, Context, DeadlineAlert, DeadlineReference
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from subsim.errors import SubsimError
+from subsim.errors import NothingToPublish, SubsimError
 from subsim.orchestration import options
 from subsim.orchestration.deployment import Deployment
 
@@ -31,6 +32,9 @@ def no_retry_for_bad_data(context: Context) -> Iterator[None]:
     try:
         yield
     except SubsimError as error:
+        # Only someone who asked for this very release needs to hear that there is none.
+        if isinstance(error, NothingToPublish) and context["dag_run"].run_type != "manual":
+            raise AirflowSkipException(str(error)) from None
         report(context, str(error).splitlines(), logging.ERROR)
         raise AirflowFailException(str(error)) from None
 
@@ -77,7 +81,8 @@ class LateNotifier(BaseNotifier):
 
 def deadline(interval: timedelta, advice: str) -> DeadlineAlert:
     # From the time of queueing: a deadline on the logical date would fire for every backfill run.
-    message = f"has not finished after {str(interval).removesuffix(', 0:00:00')}. {advice}"
+    in_words = pendulum.duration(seconds=interval.total_seconds()).in_words()
+    message = f"has not finished after {in_words}. {advice}"
     return DeadlineAlert(
         reference=DeadlineReference.DAGRUN_QUEUED_AT,
         interval=interval,

@@ -10,7 +10,7 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import Asset, BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowException, AirflowSkipException
 
-from subsim.errors import SubsimError
+from subsim.errors import NothingToPublish, SubsimError
 from subsim.orchestration import options
 from subsim.orchestration.arrival import survey
 from subsim.orchestration.deployment import POOL, SPARK_CONNECTION, Deployment, bundled
@@ -36,7 +36,7 @@ class PipelineOperator(SparkSubmitOperator):
         self, *, until: str, ingests: Literal["month", "folder"] | None = None, **kwargs: Any
     ) -> None:
         # A stage with nothing to do skips, which says nothing about the stages after it.
-        ours = {
+        ours: dict[str, Any] = {
             "pool": POOL,
             "execution_timeout": options.JOB_TIMEOUT,
             "trigger_rule": "none_failed",
@@ -103,7 +103,7 @@ class PipelineOperator(SparkSubmitOperator):
                 raise
         outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
         if outcome.error:
-            raise SubsimError(outcome.error)
+            raise (NothingToPublish if outcome.nothing_to_publish else SubsimError)(outcome.error)
         return outcome
 
 

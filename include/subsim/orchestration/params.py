@@ -102,7 +102,7 @@ def check_params(context: Context) -> None:
 def run_settings(context: Context, master: str, scratch: Path) -> Settings:
     """The deployment's settings under this run's params. Name lists become files in `scratch`."""
     check_params(context)
-    values = Deployment.current().settings().model_dump() | {"master": master}
+    values: dict[str, Any] = Deployment.current().settings().model_dump() | {"master": master}
     params: Mapping[str, Any] = context["params"]
     for name in params.keys() & set(RELEASE_SETTINGS):
         if name == "matrices":

@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
 from subsim.errors import SubsimError
-from subsim.orchestration.deployment import SIMILARITY_REFRESH, Deployment
+from subsim.orchestration.deployment import MONTHLY_INGEST, SIMILARITY_REFRESH, Deployment
 from subsim.orchestration.notices import REPORT
 
 FINISHED = ("success", "failed")
@@ -52,38 +52,40 @@ class Follower:
         self._follow(dag_id, DagRun.run_id == run_id)
 
     def periods(self, dag_id: str, dates: Sequence[datetime | None]) -> None:
-        self._follow(dag_id, DagRun.logical_date.in_(dates))
-
-    def refreshes(self) -> None:
-        """The refreshes that have run meanwhile, and those that new months have asked for."""
+        """Follow a backfill's runs and, for months, the refreshes that publish them."""
+        refreshes = dag_id == MONTHLY_INGEST
         with create_session() as session:
-            if session.scalar(
-                select(DagModel.is_paused).where(DagModel.dag_id == SIMILARITY_REFRESH)
-            ):
-                print(f"{SIMILARITY_REFRESH} is paused, so nothing is published yet.")
-                return
-        recent = or_(DagRun.state.not_in(FINISHED), DagRun.end_date >= self._since)
-        self._follow(SIMILARITY_REFRESH, recent & DagRun.backfill_id.is_(None), triggered=True)
+            if refreshes and session.get_one(DagModel, SIMILARITY_REFRESH).is_paused:
+                print(f"{SIMILARITY_REFRESH} is paused, so nothing will be published yet.")
+                refreshes = False
+        self._follow(dag_id, DagRun.logical_date.in_(dates), refreshes)
 
     def raise_failures(self, advice: str) -> None:
         if self._failed:
             logs = Deployment.current().logs
             raise SubsimError(f"Failed: {', '.join(self._failed)}. Logs are in {logs}. {advice}")
 
-    def _follow(self, dag_id: str, chosen: ColumnElement[bool], triggered: bool = False) -> None:
-        queue = select(AssetDagRunQueue.asset_id).where(AssetDagRunQueue.target_dag_id == dag_id)
-        query = select(DagRun).where(DagRun.dag_id == dag_id, chosen).order_by(DagRun.run_after)
+    def _follow(self, dag_id: str, chosen: ColumnElement[bool], refreshes: bool = False) -> None:
+        in_order = select(DagRun).order_by(DagRun.run_after)
+        queue = select(AssetDagRunQueue).where(AssetDagRunQueue.target_dag_id == SIMILARITY_REFRESH)
+        meanwhile = in_order.where(
+            DagRun.dag_id == SIMILARITY_REFRESH,
+            DagRun.backfill_id.is_(None),
+            or_(DagRun.state.not_in(FINISHED), DagRun.end_date >= self._since),
+        )
         while True:
             with create_session() as session:
-                # The queue is read first: an event that leaves it has become a run.
-                asked_for = triggered and session.scalar(queue.limit(1)) is not None
-                runs = session.scalars(query).all()
+                # Read in the order in which work is handed on, so that none slips through.
+                runs = session.scalars(in_order.where(DagRun.dag_id == dag_id, chosen)).all()
+                asked_for = refreshes and session.scalars(queue).first() is not None
+                following = session.scalars(meanwhile).all() if refreshes else []
                 finished = sum(run.state in FINISHED for run in runs)
-                for run in runs:
-                    self._show(run, f"[{finished}/{len(runs)}] {_label(run)}", session)
-                if finished == len(runs) and not asked_for:
+                count = f"[{finished}/{len(runs)}] " if len(runs) > 1 else ""
+                for run in (*runs, *following):
+                    self._show(run, count + _label(run), session)
+                if not asked_for and all(run.state in FINISHED for run in (*runs, *following)):
                     # A refresh covers the work of every one before it.
-                    decisive = runs[-1:] if triggered else runs
+                    decisive = (*runs, *following[-1:])
                     self._failed += [_label(run) for run in decisive if run.state == "failed"]
                     return
             require_scheduler("The runs will go on when it is back.")
