@@ -29,7 +29,9 @@ def test_counts_and_voices(rows):
     frame = pl.DataFrame([(*row[:4], " ".join(row[4])) for row in rows], schema, orient="row")
     comments = in_counting_order(frame)
     counts, spellings = count_features(comments, tokenise(comments["body"]), 3)
-    got = counts.join(spellings, "key").rows_by_key(["subreddit_key", "spelling"], named=True)
+    got = counts.with_columns(spellings["spelling"].gather(counts["feature"])).rows_by_key(
+        ["subreddit_key", "spelling"], named=True
+    )
     assert set(got) == {(row[0], word) for row in rows for word in row[4]}
     for (subreddit, word), (counted,) in got.items():
         for cell in range(3):

@@ -8,6 +8,7 @@ from scipy import sparse
 from subsim.kernels import dimsum, gram
 from subsim.kernels.keys import keys_of
 from subsim.kernels.measures import Space, count
+from subsim.kernels.tallies import Tally, pack
 from subsim.kernels.tfidf import Slab
 
 
@@ -22,10 +23,10 @@ def generated(seed, n, width, density):
 
 
 def slabs_of(counts, parts):
-    row, key = np.nonzero(counts)
-    entries = pl.DataFrame({"row": row, "key": key, "tf": counts[row, key], "voices": row * 0})
-    shares = (entries.filter(pl.col("key") % parts == part) for part in range(parts))
-    return [Slab.of(share, counts.max(axis=1), 1, None) for share in shares]
+    rows, keys = map(np.arange, counts.shape)
+    packed = sparse.csr_array(pack(counts, counts))
+    shares = (Tally(rows, keys[n::parts], packed[:, n::parts]) for n in range(parts))
+    return [Slab.of(share.by_feature(), counts.max(axis=1), 1, None) for share in shares]
 
 
 def factors(slabs, weigh):

@@ -55,21 +55,21 @@ def unpack(file: BinaryIO, suffix: str) -> Iterator[bytes]:
         raise BadDump(f"is damaged ({error}). Download or copy it again.") from None
 
 
-def split_lines(chunks: Iterable[bytes]) -> Iterator[tuple[list[bytes], bool]]:
-    """Runs of lines, each with whether its last line was ended by a newline."""
-    rest, count = b"", 0
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes in blocks that end with a newline, as all but the file's last line do."""
+    rest, started = b"", False
     for chunk in chunks:
-        lines = chunk.split(b"\n")
-        lines[0] = rest + lines[0]
-        if count == 0 and lines[0].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        if not started and (rest + chunk).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
             raise BadDump("is a JSON array. Convert it to JSON Lines: jq -c '.[]' does that.")
-        if len(lines[0]) > MAX_LINE:
+        cut = chunk.rfind(b"\n") + 1
+        if len(rest) + (chunk.find(b"\n") if cut else len(chunk)) > MAX_LINE:
             raise BadDump(
-                f"has a line over {MAX_LINE >> 20} MiB (line {count + 1:,}), which no comment "
-                "needs. Check that it is whole, and is JSON Lines."
+                f"has a line over {MAX_LINE >> 20} MiB, which no comment needs. Check that it is "
+                "whole, and is JSON Lines."
             )
-        rest = lines.pop()
-        count += len(lines)
-        yield lines, True
+        if cut:
+            yield b"".join([rest, memoryview(chunk)[:cut]])
+            rest, started = b"", True
+        rest += chunk[cut:]
     if rest:
-        yield [rest], False
+        yield rest

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import polars as pl
-import pyarrow as pa
 
-from subsim.dumps.decoding import BadDump, split_lines, unpack
+from subsim.dumps.decoding import BadDump, unpack, whole_lines
 from subsim.dumps.discovery import UNREADABLE, Dump, sha256_of
 from subsim.kernels import rows as kernel
 from subsim.store.files import part, write_frame
@@ -36,19 +35,20 @@ def _ahead(items: Iterator[Item], depth: int) -> Iterator[Item]:
             yield item
 
 
-def _batches(file: BinaryIO, suffix: str, batch_bytes: int) -> Iterator[pa.Table]:
-    held: list[pa.Table] = []
-    size = rows = 0
-    for lines, ended in split_lines(_ahead(unpack(file, suffix), 8)):
-        held.append(kernel.parse(lines))
-        if not ended and held[-1]["fault"][0].as_py() == "bad_json" and lines[0].startswith(b"{"):
+def _batches(file: BinaryIO, suffix: str, batch_bytes: int) -> Iterator[pl.DataFrame]:
+    held: list[pl.DataFrame] = []
+    size = rows = 0.0
+    for block in _ahead(whole_lines(unpack(file, suffix)), 8):
+        held.append(kernel.parse(block))
+        unfinished = block.startswith(b"{") and not block.endswith(b"\n")
+        if unfinished and held[-1]["fault"][0] == "bad_json":
             raise BadDump("is cut short in its last line. Download or copy it again.")
-        size, rows = size + held[-1].nbytes, rows + len(lines)
+        size, rows = size + held[-1].estimated_size(), rows + len(held[-1])
         if size >= batch_bytes or rows >= GIVE_UP_AFTER:
-            yield pa.concat_tables(held)
+            yield pl.concat(held, rechunk=True)
             held, size, rows = [], 0, 0
     if held:
-        yield pa.concat_tables(held)
+        yield pl.concat(held, rechunk=True)
 
 
 class _Writer:
@@ -68,16 +68,16 @@ class _Writer:
     def _month(number: int | None) -> str:
         return f"{number // 100}-{number % 100:02}" if number else ""
 
-    def add(self, batch: pa.Table) -> None:
-        rows = pl.DataFrame(batch).with_row_index("line")
+    def add(self, batch: pl.DataFrame) -> None:
+        rows = batch.with_row_index("line")
         rows = rows.with_columns(pl.col("line").cast(pl.Int64) + self.lines + 1)
         rows = kernel.judge(rows, self.dump.kind == "submissions", self.now)
         self._set_aside(rows.select("line", "month", "reason").drop_nulls("reason"))
         self.lines += len(rows)
-        self.synthetic |= rows["subsim_sample"].any()
+        self.synthetic |= rows["synthetic"].any()
         self.has_bodies |= rows["body"].null_count() < len(rows)
         self.held.append(rows.filter(pl.col("reason").is_null()))
-        self.held_bytes += batch.nbytes
+        self.held_bytes += int(batch.estimated_size())
         if self.bad >= GIVE_UP_AFTER and self.bad == self.lines:
             self.check()
         if self.held_bytes >= self.sizes.text_bytes:
@@ -101,8 +101,12 @@ class _Writer:
 
     def flush(self) -> None:
         held, self.held, self.held_bytes = self.held, [], 0
-        for (number,), rows in pl.concat(held).group_by("month") if held else ():
-            month = self._month(number)
+        if not held:
+            return
+        every = pl.concat(held)
+        one_month = every["month"].n_unique() == 1  # the usual case, which needs no copy
+        for rows in [every] if one_month else every.partition_by("month"):
+            month = self._month(rows["month"][0])
             path = part(self.folder, month, self.files)
             write_frame(kernel.stored(rows, self.source), path, ROWS_IN_GROUP)
             self.rows[month] += len(rows)

@@ -65,7 +65,7 @@ def authors_as_words(authors: pl.Series) -> Words:
 def count_features(
     comments: pl.DataFrame, features: Words, cells: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row for each subreddit and feature, with columns for each cell; and each key's spelling."""
+    """A row for each subreddit and feature, with columns for each cell; and the features."""
     facts = comments.select("subreddit_key", "cell", "voice", "echo").cast(pl.Int64)
     subreddit, feature, counts = _count(
         features.stream,
@@ -74,14 +74,11 @@ def count_features(
         len(features.vocabulary),
         cells,
     )
-    keys = keys_of(features.vocabulary)
+    used = np.bincount(feature, minlength=len(features.vocabulary)) > 0
     names = [f"{count}{cell}" for count in ("tf", "voices") for cell in range(cells)]
-    table = pl.DataFrame(
-        {
-            "subreddit_key": subreddit,
-            "key": keys[feature],
-            **dict(zip(names, counts.T, strict=True)),
-        }
+    table = {"subreddit_key": subreddit, "feature": (np.cumsum(used, dtype=np.int32) - 1)[feature]}
+    spellings = features.vocabulary.filter(used)
+    return (
+        pl.DataFrame(table | dict(zip(names, counts.T, strict=True))),
+        pl.DataFrame({"key": keys_of(spellings), "spelling": spellings}),
     )
-    used = np.bincount(feature, minlength=len(keys)) > 0
-    return table, pl.DataFrame({"key": keys, "spelling": features.vocabulary}).filter(used)

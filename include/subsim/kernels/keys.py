@@ -28,22 +28,24 @@ def mix(value: int) -> int:
 
 
 @compiled
-def absorb(state: int, byte: int, position: int) -> int:
-    """Add a byte to a hash. Up to 8 bytes are only packed, so comment ids never collide."""
-    if position & 7 == 0 and position:
-        state = mix(state)
-    return state ^ (np.int64(byte) << (8 * (position & 7)))  # type: ignore[return-value]
+def first_bytes(eight: int, count: int) -> int:
+    return eight if count >= 8 else eight & ((1 << 8 * count) - 1)
 
 
 @compiled
-def _hash_strings(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
-    keys = np.empty(len(offsets) - 1, np.int64)
+def _hash_strings(offsets: np.ndarray, eights: np.ndarray) -> np.ndarray:
+    """Up to 8 bytes are only scattered, never hashed together, so comment ids cannot collide."""
+    keys = np.zeros(len(offsets) - 1, np.int64)
     for row in range(len(keys)):
-        state = 0
-        for position in range(offsets[row + 1] - offsets[row]):
-            state = absorb(state, data[offsets[row] + position], position)
-        keys[row] = mix(state)
+        for at in range(offsets[row], offsets[row + 1], 8):
+            keys[row] = mix(keys[row] ^ first_bytes(eights[at], offsets[row + 1] - at))
     return keys
+
+
+def in_eights(strings: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The strings' offsets, and at each offset the next 8 bytes as one little-endian number."""
+    offsets, data = utf8_buffers(pl.concat([strings, pl.Series([" " * 16])], rechunk=False))
+    return offsets[:-1], np.ndarray(len(data) - 7, "<i8", data, strides=(1,))
 
 
 def utf8_buffers(strings: pl.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +64,7 @@ def strings_from(offsets: np.ndarray, data: np.ndarray) -> pa.Array:
 
 
 def keys_of(strings: pl.Series) -> np.ndarray:
-    return _hash_strings(*utf8_buffers(strings))
+    return _hash_strings(*in_eights(strings))
 
 
 def key_of(column: str) -> pl.Expr:
@@ -120,17 +122,16 @@ def bucket_ranges(weights: np.ndarray, limit: int) -> list[tuple[KeyRange, float
     ]
 
 
-def sum_by(frames: Iterable[pl.DataFrame], by: list[str], limit: int) -> pl.DataFrame:
-    """Add up the numbers of rows that agree on `by`, holding little more than the result."""
+def sum_by_key(frames: Iterable[pl.DataFrame], limit: int) -> pl.DataFrame:
+    """Add up the `count`s of each `key`, holding little more than the result."""
 
     def fold(held: list[pl.DataFrame]) -> pl.DataFrame:
-        numbers = pl.selectors.numeric() - pl.selectors.by_name(by)
-        rows = pl.concat(held, how="diagonal")
-        return rows.group_by(by).agg(numbers.sum(), pl.selectors.string().first())
+        sums = pl.col("^count$").sum(), pl.exclude("key", "count").first()
+        return pl.concat(held, how="diagonal").group_by("key").agg(sums)
 
     held: list[pl.DataFrame] = []
     for frame in frames:
-        if sum(map(len, held[1:])) > max(limit, len(held[0]) if held else 0):
+        if held and sum(map(len, held[1:])) > max(limit, len(held[0])):
             held = [fold(held)]
         held.append(frame)
     return fold(held)

@@ -2,14 +2,14 @@
 
 import codecs
 import json
-from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from subsim.kernels.keys import key_of
+from subsim.kernels.counting import DELETED
+from subsim.kernels.keys import keys_of
 
 REDDIT_BEGAN = 1_117_584_000  # 2005-06-01
 ZEROED = b"\0" * 4096  # a disk block: more NULs than any padding
@@ -26,7 +26,7 @@ class Row(msgspec.Struct, gc=False):
 
 
 # Lax decoding reads a time alike as an integer, a float or a string.
-_decode = msgspec.json.Decoder(Row, strict=False).decode
+_decoder = msgspec.json.Decoder(Row, strict=False)
 
 
 def _field(value: Any, kind: Any) -> Any:
@@ -54,32 +54,46 @@ def _parse_odd(line: bytes) -> Row | str:
         return "zeroed" if b"\0\0" in line else "bad_json"
 
 
-def parse(lines: list[bytes]) -> pa.Table:
+def _parse_line(line: bytes) -> Row | str:
+    try:
+        return _decoder.decode(line.decode())  # msgspec does not check the fields that it skips
+    except (ValueError, RecursionError):
+        return _parse_odd(line)
+
+
+def _parse_block(block: bytes) -> list[Row] | None:
+    """All lines in one call, if each is plainly one good row."""
+    data = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    # msgspec does not mind where lines end. It must not make a row of two, or two of one.
+    last = data[ends - 1 - (data[ends - 1] == ord("\r"))]
+    if (last != ord("}")).any() or (data[ends[:-1] + 1] != ord("{")).any():
+        return None
+    try:
+        rows = _decoder.decode_lines(block if block.isascii() else block.decode())
+    except (ValueError, RecursionError):
+        return None
+    return rows if len(rows) == len(ends) > 0 else None
+
+
+def parse(block: bytes) -> pl.DataFrame:
     """One row for each line. `fault` says why a line could not be read."""
-    rows, faults = [], [None] * len(lines)
-    for line in lines:
-        try:
-            if not line.isascii():
-                line.decode()  # msgspec does not check the fields that it skips
-            rows.append(_decode(line))
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            odd = _parse_odd(line)
-            if isinstance(odd, str):
-                faults[len(rows)], odd = odd, Row()  # type: ignore[call-overload]
-            rows.append(odd)
-
-    def column(name: str, kind: pa.DataType) -> pa.Array:
-        return pa.array(list(map(attrgetter(name), rows)), kind, from_pandas=False)
-
-    text = pa.large_string()
-    return pa.table(
-        {
-            "id": pa.array([None if row.id is None else str(row.id) for row in rows], text),
-            **{name: column(name, text) for name in ("subreddit", "author", "body")},
-            "created": column("created_utc", pa.float64()),
-            **{name: column(name, pa.bool_()) for name in ("over_18", "subsim_sample")},
-            "fault": pa.array(faults, text),
-        }
+    faults: list[str | None] = [None]
+    if (rows := _parse_block(block)) is None:
+        parsed = [_parse_line(line) for line in block.removesuffix(b"\n").split(b"\n")]
+        faults = [row if isinstance(row, str) else None for row in parsed]
+        rows = [Row() if isinstance(row, str) else row for row in parsed]
+    return pl.DataFrame(
+        [
+            pl.Series("id", [row.id if row.id is None else str(row.id) for row in rows], pl.String),
+            pl.Series("subreddit", [row.subreddit for row in rows], pl.String),
+            pl.Series("author", [row.author for row in rows], pl.String),
+            pl.Series("body", [row.body for row in rows], pl.String),
+            pl.Series("created", [row.created_utc for row in rows], pl.Float64),
+            pl.Series("over_18", [row.over_18 for row in rows], pl.Boolean),
+            pl.Series("synthetic", [row.subsim_sample for row in rows], pl.Boolean),
+            pl.Series("fault", faults, pl.String).extend_constant(None, len(rows) - len(faults)),
+        ]
     )
 
 
@@ -106,26 +120,19 @@ def judge(rows: pl.DataFrame, needs_author: bool, now: float) -> pl.DataFrame:
 
 def stored(valid: pl.DataFrame, source: int) -> pl.DataFrame:
     """Valid rows as the store keeps them, a subreddit's rows together."""
-    return (
-        valid.lazy()
-        .with_columns(
-            pl.col("subreddit").str.to_lowercase(),
-            pl.col("author").fill_null("").str.to_lowercase().replace("", "[deleted]"),
-            pl.col("body").fill_null(""),
-        )
-        .select(
-            key_of("subreddit").alias("subreddit_key"),
-            "subreddit",
-            "id",
-            "author",
-            pl.col("created").cast(pl.Int64),
-            "body",
-            key_of("body").alias("body_key"),
-            pl.col("body").str.len_bytes().alias("body_bytes"),
-            pl.col("over_18").fill_null(False),
-            pl.lit(source, pl.Int64).alias("source"),
-            "line",
-        )
-        .sort("subreddit_key", maintain_order=True)
-        .collect()
-    )
+    subreddit, body = valid["subreddit"].str.to_lowercase(), valid["body"].fill_null("")
+    keys = keys_of(subreddit)
+    author = pl.col("author").fill_null("").str.to_lowercase()
+    return valid.select(
+        subreddit_key=keys,
+        subreddit=subreddit,
+        id="id",
+        author=pl.when(author == "").then(pl.lit(DELETED)).otherwise(author),
+        created=pl.col("created").cast(pl.Int64),
+        body=body,
+        body_key=keys_of(body),
+        body_bytes=body.str.len_bytes(),
+        over_18=pl.col("over_18").fill_null(False),
+        source=pl.lit(source, pl.Int64),
+        line="line",
+    ).rechunk()[pl.Series(keys).arg_sort()]

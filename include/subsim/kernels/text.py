@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from subsim.kernels.keys import absorb, compiled, mix, strings_from, utf8_buffers
+from subsim.kernels.keys import compiled, first_bytes, in_eights, mix, strings_from
 from subsim.kernels.stop_words import STOP_WORDS
 
 BREAK = -1  # in place of a word: no phrase runs across it
@@ -27,7 +28,8 @@ _SILENT = "|".join(
         # With more words after it, "I am a bot" is usually a person: "I'm a bot laner".
         rf"(?:\A|[^a-z])i(?:{_GAP}am|['’]m){_GAP}a{_GAP}bot"
         r"(?:[ ^]*(?:[^a-z0-9 ^'’-]|\z)| \^*(?:-|and|for|that|made|created|beep|bleep))",
-        r"this action was performed automatically",
+        r"this action was performed automatically|(?:posted|generated|made) by a bot[.,*)]",
+        r"your (?:post|submission|comment) (?:has been|was) (?:automatically )?removed",
         r"mass deleted and anonymized",
         r"this (?:comment|post) has been overwritten",
     ]
@@ -98,48 +100,64 @@ def _strip_markup(bodies: pl.Series) -> pl.Series:
 
 
 @compiled
+def _bytes_before_space(eight: int) -> int:
+    """0 to 8. Subtracting 33 from all 8 bytes at once borrows first at a space or control byte."""
+    spaces = (eight - 0x2121212121212121) & ~eight & -0x7F7F7F7F7F7F7F80
+    return trailing_zeros(spaces) >> 3
+
+
+@compiled
 def _split(
-    offsets: np.ndarray, data: np.ndarray, capacity: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Number the distinct tokens from 0; a line's end is BREAK. No spellings if they do not fit."""
-    stream = np.empty(offsets[-1] - offsets[0] + len(offsets), np.int32)
+    offsets: np.ndarray, eights: np.ndarray, capacity: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Tokens numbered from 0, with BREAK for a line's end; the comments' ends; each token's span.
+
+    There are no ends if the distinct tokens outgrow the table.
+    """
+    stream = np.empty(len(eights) + len(offsets), np.int32)
     ends = np.empty(len(offsets) - 1, np.int64)
     table = np.zeros((capacity, 2), np.int64)  # key, number + 1
-    spelling = np.empty(offsets[-1] - offsets[0], np.uint8)
-    spelling_offsets = np.zeros(capacity // 2 + 2, np.int64)
+    spans = np.empty((capacity // 2, 2), np.int64)
     length = distinct = 0
     for row in range(len(ends)):
         at, stop = offsets[row], offsets[row + 1]
         while at < stop:
-            if data[at] <= 32:
-                if data[at] == 10:
-                    stream[length] = BREAK
-                    length += 1
-                at += 1
-                continue
-            start, state = at, 0
-            while at < stop and data[at] > 32:
-                state = absorb(state, data[at], at - start)
-                at += 1
-            key = mix(state)
-            slot = key & (capacity - 1)
-            while table[slot, 1] and table[slot, 0] != key:
-                slot = (slot + 1) & (capacity - 1)
-            if not table[slot, 1]:
-                if 2 * distinct >= capacity:
-                    return stream, ends, spelling_offsets[:0], spelling
-                used = spelling_offsets[distinct]
-                for n in range(at - start):
-                    spelling[used + n] = data[start + n]
-                distinct += 1
-                spelling_offsets[distinct] = used + at - start
-                table[slot, 0], table[slot, 1] = key, distinct
-            stream[length] = table[slot, 1] - 1
-            length += 1
+            start, key, taken = at, 0, 8
+            while taken == 8:
+                taken = min(_bytes_before_space(eights[at]), stop - at)
+                key = mix(key ^ first_bytes(eights[at], taken))
+                at += taken
+            if at > start:
+                slot = key & (capacity - 1)
+                while table[slot, 0] != key and table[slot, 1]:
+                    slot = (slot + 1) & (capacity - 1)
+                if not table[slot, 1]:
+                    if distinct == len(spans):
+                        return stream, ends[:0], spans
+                    spans[distinct, 0], spans[distinct, 1] = start, at
+                    distinct += 1
+                    table[slot, 0], table[slot, 1] = key, distinct
+                stream[length] = table[slot, 1] - 1
+                length += 1
+            if at < stop and eights[at] & 255 == 10:
+                stream[length] = BREAK
+                length += 1
+            at += 1
         stream[length] = BREAK
         length += 1
         ends[row] = length
-    return stream[:length], ends, spelling_offsets[: distinct + 1], spelling
+    return stream[:length], ends, spans[:distinct]
+
+
+def _distinct_tokens(bodies: pl.Series) -> tuple[np.ndarray, np.ndarray, pl.Series]:
+    offsets, eights = in_eights(bodies)
+    capacity = 1 << max(4, (len(eights) // 64).bit_length())
+    while len((split := _split(offsets, eights, capacity))[1]) < len(bodies):
+        capacity *= 4
+    stream, ends, spans = split
+    # Spans come in order, so with the gaps between them they are the offsets of an Arrow array.
+    pieces = strings_from(np.append(spans, offsets[-1]), eights.base)
+    return stream, ends, pl.Series(pieces.take(np.arange(0, spans.size, 2)))
 
 
 def _unescape(token: str) -> str:
@@ -185,12 +203,8 @@ def _expand(
 
 
 def tokenise(bodies: pl.Series) -> Words:
-    offsets, data = utf8_buffers(_strip_markup(bodies))
-    capacity = 1 << max(4, (len(data) // 64).bit_length())
-    while not len((split := _split(offsets, data, capacity))[2]):
-        capacity *= 4
-    tokens, ends, spelling_offsets, spelling = split
-    lists = _clean(pl.Series(strings_from(spelling_offsets, spelling))).to_arrow()
+    tokens, ends, distinct = _distinct_tokens(_strip_markup(bodies))
+    lists = _clean(distinct).to_arrow()
     encoded = lists.flatten().dictionary_encode()
     found = pl.Series("word", encoded.dictionary, pl.String)
     is_word = ~found.str.contains(f"^{_BREAKS}") & (found.str.len_chars() <= LONGEST_WORD)

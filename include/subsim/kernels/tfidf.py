@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from subsim.kernels.keys import strings_from
+from subsim.kernels.tallies import Tally, unpack
 
 
 @dataclass(frozen=True)
@@ -29,28 +30,14 @@ class Slab:
     spellings: tuple[np.ndarray, np.ndarray] | None = None  # by column, as offsets and UTF-8
 
     @classmethod
-    def of(
-        cls, entries: pl.DataFrame, largest: np.ndarray, min_df: int, max_df: int | None
-    ) -> Self:
-        """`entries` has a row for each subreddit `row` and feature `key`."""
-        entries = entries.sort("key")
-        keys, df = (
-            entries["key"].rle().struct.unnest().select("value", pl.col("len").cast(pl.Int64))
-        )
-        column = np.repeat(np.arange(len(df), dtype=np.int32), df.to_numpy())
-        row = entries["row"].to_numpy()
-        # NumPy sorts small integers by radix, in linear time.
-        order = np.argsort(row.astype(np.min_scalar_type(len(largest))), kind="stable")
+    def of(cls, tally: Tally, largest: np.ndarray, min_df: int, max_df: int | None) -> Self:
+        """`tally` is laid out by feature, and has a row for every included subreddit."""
+        df, rows = np.diff(tally.counts.indptr), tally.counts.tocsr()
+        kept = (df >= min_df) & (df <= (max_df or len(largest)))
+        tf, voices = (count.astype(np.int64) for count in unpack(rows.data))
+        starts = rows.indptr.astype(np.int64)
         return cls(
-            keys.to_numpy(),
-            df.to_numpy(),
-            df.is_between(min_df, max_df or len(largest)).to_numpy(),
-            largest,
-            np.concatenate([[0], np.cumsum(np.bincount(row, minlength=len(largest)))]),
-            column[order],
-            entries["tf"].to_numpy()[order],
-            entries["voices"].to_numpy()[order],
-            len(largest),
+            tally.features, df, kept, largest, starts, rows.indices, tf, voices, len(largest)
         )
 
     def rows(self, start: int, stop: int) -> Self:

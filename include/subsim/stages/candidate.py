@@ -67,7 +67,14 @@ def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
         first_day=cells[0].first,
         last_day=cells[-1].last,
         months=[
-            Month(month=m, n_comments=comments[m], complete=m in whole and plan.is_complete(m))
+            Month(
+                month=m,
+                n_comments=comments[m],
+                complete=m in whole and plan.is_complete(m),
+                days_with_comments=plan.months["comments"][m].summary()["facts"][
+                    "days_with_comments"
+                ],
+            )
             for m in by_month(cells)
         ],
         phrase_list=plan.phrase_list.summary(),

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from subsim.kernels import phrases as kernel
-from subsim.kernels.keys import KeyRange, cut_evenly, key_of, keys_of, parts_for, sum_by
+from subsim.kernels.keys import KeyRange, cut_evenly, key_of, keys_of, parts_for, sum_by_key
 from subsim.kernels.lookup import ABSENT, build_table, find_all
 from subsim.kernels.text import BREAK, tokenise
 from subsim.release.layout import read_manifest
@@ -70,7 +70,7 @@ def _frequent(files: list[Path], keys: KeyRange, min_count: int, limit: int) -> 
     frames = (
         scan(f).filter(keys.holds("key")).drop("number", strict=False).collect() for f in files
     )
-    return sum_by(frames, ["key"], limit).filter(pl.col("count") >= min_count)
+    return sum_by_key(frames, limit).filter(pl.col("count") >= min_count)
 
 
 def _count_level(samples: Sequence[Sample], known: list[Path], path: Path) -> int:

@@ -20,7 +20,7 @@ from subsim.store.ledger import Kind, Ledger, Source
 from subsim.tasks import Sizes
 
 # Raise one when its stage would give another result: that stage and those after it are redone.
-METHODS = {"months": 1, "text": 1, "phrases": 1, "counts": 1, "tfidf": 1, "similarity": 1}
+METHODS = {"months": 1, "text": 2, "phrases": 1, "counts": 2, "tfidf": 1, "similarity": 1}
 
 SELECTING = ("top_n", "included_subreddits", "min_comments", "exclude_nsfw")
 SCORING = ("top_k", "min_shared_authors", "similarity_threshold", "analysis")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from subsim.kernels.keys import KeyRange, cut_evenly, sum_by
+from subsim.kernels.keys import KeyRange, cut_evenly
 from subsim.kernels.measures import Feature
 from subsim.kernels.tfidf import top_terms, weighted_entries
 from subsim.stages.plan import Plan
@@ -46,16 +46,25 @@ def table_tasks(
     ]
 
 
-def _count_authors(scope: Scope, subreddits: KeyRange) -> pl.DataFrame:
-    frames = (file.read("author", subreddits).drop("voices").collect() for file in scope.files)
-    pairs = sum_by(frames, ["subreddit_key", "key"], scope.sizes.entries)
-    return pairs.group_by("subreddit_key").len("n_authors")
+def _count_authors(scope: Scope, keys: KeyRange, subreddits: pl.Series) -> pl.DataFrame:
+    rows = scope.add_up("author", keys, subreddits.to_numpy()).counts.indices
+    return subreddits.to_frame().with_columns(
+        n_authors=np.bincount(rows, minlength=len(subreddits))
+    )
 
 
 def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
     subreddits, scope = select_subreddits(plan), Scope.of(plan, plan.cells)
     draft = plan.store.draft()
-    counts = [partial(_count_authors, share, keys) for keys, share in scope.split(subreddits)]
+    counts = [
+        partial(
+            _count_authors,
+            share,
+            keys,
+            subreddits.filter(keys.holds("subreddit_key"))["subreddit_key"],
+        )
+        for keys, share in scope.split(subreddits)
+    ]
     authors = pl.concat(run("Counting authors", counts))
     subreddits = subreddits.join(authors, "subreddit_key", "left").sort("subreddit")
     write_table(subreddits.with_columns(pl.col("n_authors").fill_null(0)), "subreddits", draft)
@@ -71,5 +80,5 @@ def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
         "names_not_found": sorted(set(plan.cohort or ()) - set(subreddits["subreddit"])),
     }
     plan.tfidf.commit(draft, summary)
-    counted = {f"{feature} entries": int(lengths.sum()) for feature, lengths in entries.items()}
+    counted = {f"{feature} counts": int(lengths.sum()) for feature, lengths in entries.items()}
     return {"subreddits seen": len(subreddits), "included": len(members), **counted}

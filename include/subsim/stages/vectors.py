@@ -9,14 +9,16 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from subsim.kernels.keys import KeyRange, bucket_ranges, parts_for, sum_by, utf8_buffers
+from subsim.kernels.keys import KeyRange, bucket_ranges, parts_for, sum_by_key, utf8_buffers
 from subsim.kernels.measures import Feature
+from subsim.kernels.tallies import Tally, add_up, pack, unpack
 from subsim.kernels.tfidf import Slab
 from subsim.periods import Cell, by_month
 from subsim.stages.plan import Plan
 from subsim.store.comments import weight_by_bucket
-from subsim.store.files import part, scan, write_arrays, write_frame
+from subsim.store.files import map_arrays, part, scan, write_arrays, write_frame
 from subsim.tasks import Runner, Sizes, run_grouped
 
 ENTRIES_PER_COMMENT = 4  # distinct terms that a comment adds to its subreddit, roughly
@@ -29,16 +31,24 @@ class CountFile:
     subreddits: KeyRange
     cells: list[int]
 
-    def read(self, feature: Feature, subreddits: KeyRange) -> pl.LazyFrame:
-        def total(count: str) -> pl.Expr:
-            columns = (pl.col(f"{count}{cell}").cast(pl.Int64) for cell in self.cells)
-            return pl.sum_horizontal(columns).alias(count)
+    def spellings(self, feature: Feature) -> pl.LazyFrame:
+        return scan(part(self.folder, f"{feature}-spellings", self.number))
 
-        counts = scan(part(self.folder, feature, self.number))
-        counts = counts.filter(subreddits.holds("subreddit_key"))
-        return counts.select("subreddit_key", "key", total("tf"), total("voices")).filter(
-            pl.col("tf") > 0
+    def read(self, feature: Feature, subreddits: KeyRange) -> Tally:
+        def total(count: str) -> pl.Expr:
+            return pl.sum_horizontal(f"{count}{cell}" for cell in self.cells).alias(count)
+
+        counts = (
+            scan(part(self.folder, feature, self.number))
+            .filter(subreddits.holds("subreddit_key"))
+            .select("subreddit_key", "feature", total("tf"), total("voices"))
         )
+        frames = pl.collect_all([counts, self.spellings(feature).select("key")])
+        subreddit, column, tf, voices = (series.to_numpy() for series in frames[0])
+        starts = np.flatnonzero(np.append(len(tf) > 0, subreddit[1:] != subreddit[:-1]))
+        entries = pack(tf, voices), column, np.append(starts, len(tf)).astype(np.int32)
+        matrix = sparse.csr_array(entries, (len(starts), len(frames[1])))
+        return Tally(subreddit[starts], frames[1]["key"].to_numpy(), matrix)
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,10 @@ class Scope:
         for keys, _ in bucket_ranges(weights * ENTRIES_PER_COMMENT, self.sizes.entries):
             yield keys, replace(self, files=[f for f in self.files if f.subreddits.meets(keys)])
 
+    def add_up(self, feature: Feature, keys: KeyRange, subreddits: np.ndarray) -> Tally:
+        tallies = (file.read(feature, keys) for file in self.files)
+        return add_up(tallies, subreddits, self.sizes.entries)
+
 
 def members_file(folder: Path) -> Path:
     """The included subreddits in name order. A subreddit's place here is its row everywhere."""
@@ -77,28 +91,37 @@ def slab_files(folder: Path, feature: Feature) -> list[Path]:
     return sorted(folder.glob(f"{feature}.*.slab"))
 
 
+def _subreddit_keys(members: Path) -> np.ndarray:
+    return scan(members).select("subreddit_key").collect().to_series().to_numpy()
+
+
 def _gather(
     scope: Scope, feature: Feature, subreddits: KeyRange, members: Path, path: Path, spelt: bool
-) -> tuple[int, pl.DataFrame]:
-    """Sum some subreddits' counts over the scope. Return the entries, and each row's largest."""
-    rows = scan(members).select("subreddit_key").with_row_index("row")
-    frames = (
-        file.read(feature, subreddits).join(rows, "subreddit_key").drop("subreddit_key").collect()
-        for file in scope.files
-    )
-    entries = sum_by(frames, ["key", "row"], scope.sizes.entries).sort("key")
-    write_frame(entries, path)
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """Sum some subreddits' counts. Return the entries, the rows, and each row's largest count."""
+    keys = _subreddit_keys(members)
+    (rows,) = np.nonzero((keys >= subreddits.low) & (keys <= subreddits.high))
+    tally = scope.add_up(feature, subreddits, keys[rows])
+    write_arrays(tally, path)
     if spelt:
-        wanted = entries["key"].unique().to_frame().lazy()
+        wanted = pl.LazyFrame({"key": tally.features})
         spellings = (
-            scan(part(file.folder, f"{feature}-spellings", file.number))
-            .join(wanted, "key", "semi")
-            .collect()
-            for file in scope.files
+            f.spellings(feature).join(wanted, "key", "semi").collect() for f in scope.files
         )
-        found = sum_by(spellings, ["key"], scope.sizes.entries)
+        found = sum_by_key(spellings, scope.sizes.entries)
         write_frame(found.sort("key"), path.with_suffix(".spellings"))
-    return len(entries), entries.group_by("row").agg(pl.col("tf").max())
+    largest = np.zeros(len(rows), np.uint32)
+    np.maximum.at(largest, tally.counts.indices, unpack(tally.counts.data)[0])
+    return tally.counts.nnz, rows, largest
+
+
+def _share(gathered: Path, keys: KeyRange) -> Tally:
+    tally = map_arrays(gathered)
+    start = np.searchsorted(tally.features, keys.low)
+    stop = np.searchsorted(tally.features, keys.high, "right")
+    return Tally(
+        tally.subreddits, np.array(tally.features[start:stop]), tally.counts[:, start:stop]
+    )
 
 
 def _pseudonyms(authors: pl.Series, key: bytes) -> pl.Series:
@@ -111,12 +134,13 @@ def _write_slab(
     feature: Feature,
     keys: KeyRange,
     gathered: list[Path],
-    largest: Path,
+    rows: Path,
     path: Path,
     spelt: bool,
 ) -> np.ndarray:
-    entries = scan(gathered).filter(keys.holds("key")).collect()
-    slab = Slab.of(entries, np.load(largest), scope.min_df, scope.max_df)
+    subreddits, largest = map_arrays(rows)
+    tally = add_up((_share(path, keys) for path in gathered), subreddits, 2 * scope.sizes.entries)
+    slab = Slab.of(tally, np.array(largest), scope.min_df, scope.max_df)
     if spelt:
         found = scan([file.with_suffix(".spellings") for file in gathered]).filter(
             keys.holds("key")
@@ -144,7 +168,7 @@ def build_vectors(
     )
     shares = list(scope.split(members))
     gathered = {
-        feature: [part(scratch, feature, n) for n in range(len(shares))] for feature in spelt
+        feature: [scratch / f"{feature}.{n}.tally" for n in range(len(shares))] for feature in spelt
     }
     gathers = {
         feature: [
@@ -156,11 +180,11 @@ def build_vectors(
     writes = {}
     for feature, results in run_grouped(run, "TF-IDF: summing counts", gathers).items():
         largest = np.zeros(len(members), np.int64)
-        for _, peaks in results:
-            largest[peaks["row"].to_numpy()] = peaks["tf"].to_numpy()
-        np.save(saved := scratch / f"{feature}-largest.npy", largest)
+        for _, rows, peaks in results:
+            largest[rows] = peaks
+        saved = write_arrays((_subreddit_keys(listed), largest), scratch / f"{feature}.rows")
         write = partial(_write_slab, replace(scope, files=[]), feature, spelt=spelt[feature])
-        slabs = parts_for(sum(entries for entries, _ in results), scope.sizes.entries)
+        slabs = parts_for(sum(entries for entries, _, _ in results), scope.sizes.entries)
         writes[feature] = [
             partial(write, keys, gathered[feature], saved, folder / f"{feature}.{n:05}.slab")
             for n, keys in enumerate(KeyRange().split(slabs))
