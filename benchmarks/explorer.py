@@ -162,6 +162,11 @@ def timed(action, *arguments) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
+def fetch(client: httpx.Client, path: str) -> None:
+    while client.get(path).raise_for_status().status_code == 202:  # still indexing the weeks
+        pass
+
+
 def summary(times: list[float]) -> dict[str, float]:
     """In ms. The first call, which fills caches, counts in the percentiles too."""
     p95 = np.percentile(times, 95)
@@ -198,7 +203,7 @@ def measure(output: Path, requests: int) -> dict:
             address = re.search(r"http://\S+", server.stdout.readline())[0]
             with httpx.Client(base_url=address, timeout=None, trust_env=False) as client:
                 for route, paths in routes.items():
-                    times = [timed(lambda p: client.get(p).raise_for_status(), p) for p in paths]
+                    times = [timed(fetch, client, path) for path in paths]
                     results[route] = summary(times)
             memory = psutil.Process(server.pid).memory_info()
         finally:

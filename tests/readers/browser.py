@@ -70,6 +70,13 @@ class Browser(webdriver.Chrome):
         return [entry["message"] for entry in self.get_log("browser") if entry["level"] == "SEVERE"]
 
 
+def answered(client, **query):
+    """A weekly chart's data, asked for as the page asks: again while the weeks are indexed."""
+    while (response := client.get("/api/weeks", params=query)).status_code == 202:
+        pass
+    return response.json()
+
+
 @contextmanager
 def exploring(output):
     """The address of the explorer of an output directory, with no final slash."""

@@ -9,6 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import subsim
+from readers.browser import answered
 from subsim.explorer.app import create_app
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "text_and_authors.py"
@@ -60,6 +61,6 @@ def test_every_page_shows(sample_output, built):
     ]
     for path in paths + [f"/r/{a}?measure={measure}" for measure in built.measures]:
         assert client.get(path).status_code == 200, path
-    weeks = client.get(f"/api/weeks?subreddit={a}&neighbor={b}").json()
+    weeks = answered(client, subreddit=a, neighbor=b)
     assert [n for n in weeks["n_comments"] if n] == list(built.weekly(a)["n_comments"])
     assert set(weeks["lines"]) == {"term", "author", "author_tf"}

@@ -4,12 +4,15 @@ import csv
 import io
 import random
 from datetime import UTC, datetime
+from threading import Event
 
 import pytest
 from fastapi.testclient import TestClient
 
 import subsim
+from readers.browser import answered
 from readers.toy import FORMULA, NAMES, WEEKS, Toy
+from subsim.explorer import weekly_charts
 from subsim.explorer.app import create_app
 from subsim.release.catalog import Catalog, Entry, Withdrawal
 
@@ -65,8 +68,8 @@ def test_weekly_charts_equal_the_tables(toy, client):
     }
     rng = random.Random(0)
     for a, b in [("rust", "python"), *(rng.sample(NAMES, 2) for _ in range(25))]:
-        own = client.get("/api/weeks", params={"subreddit": a}).json()
-        pair = client.get("/api/weeks", params={"subreddit": a, "neighbor": b}).json()
+        own = answered(client, subreddit=a)
+        pair = answered(client, subreddit=a, neighbor=b)
         rows = [sizes.get((week, a), {}) for week in WEEKS]
         assert own["weeks"] == [str(week) for week in WEEKS]
         assert own["n_comments"] == [row.get("n_comments") for row in rows]
@@ -76,6 +79,25 @@ def test_weekly_charts_equal_the_tables(toy, client):
             assert own["lines"].get(measure, [0] * 9) == pytest.approx(density, abs=1e-5)
             alike = [scores.get((week, measure, frozenset((a, b)))) for week in WEEKS]
             assert pair["lines"].get(measure, [None] * 9) == pytest.approx(alike, abs=1e-5)
+
+
+def test_a_chart_is_pending_while_the_weeks_are_indexed_and_a_failure_is_retried(
+    toy_output, monkeypatch
+):
+    client, full_disk = TestClient(create_app(toy_output)), Event()
+
+    def fail(*_):
+        full_disk.wait(60)
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(weekly_charts, "WeekIndex", fail)
+        patch.setattr(weekly_charts, "PATIENCE", 0.01)
+        assert client.get("/api/weeks?subreddit=python").status_code == 202
+        full_disk.set()
+    assert "No space left" in answered(client, subreddit="python")["error"]
+    assert len(answered(client, subreddit="python")["weeks"]) == len(WEEKS)
+    assert answered(client, subreddit="tiny", neighbor="python")["weeks"] == []
 
 
 def test_a_new_latest_shows_with_no_restart_and_old_links_keep_working(toy, tmp_path):

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse, Response
 
-from subsim.explorer.opened import StillIndexing
 from subsim.explorer.pages import listing
 from subsim.explorer.visit import ThisVisit
 from subsim.names import clean_name
@@ -25,8 +24,10 @@ def suggest(visit: ThisVisit, q: str = "") -> Response:
 @router.get("/api/weeks")
 def weeks(visit: ThisVisit, subreddit: str, neighbor: str | None = None) -> Response:
     try:
-        series = visit.release.weeks(clean_name(subreddit), neighbor and clean_name(neighbor))
-    except StillIndexing:
+        series = visit.release.charts.series(
+            clean_name(subreddit), neighbor and clean_name(neighbor)
+        )
+    except TimeoutError:
         return JSONResponse({}, 202)
     titles = {measure: measure_words(measure).title for measure in series["lines"]}
     return JSONResponse(series | {"titles": titles})

@@ -85,7 +85,7 @@ class KeyedTable:
         # With no match, the first file still gives the schema.
         for file, groups in matches or [(self._files[0], [])]:
             with reading(file.path), pq.ParquetFile(file.path, metadata=file.metadata) as parquet:
-                part = parquet.read_row_groups(groups, read)
+                part = parquet.read_row_groups(groups, read, use_threads=len(groups) > 2)
             if wanted:
                 tests = (pc.equal(part[key], _text_scalar(value)) for key, value in wanted.items())
                 part = part.filter(reduce(pc.and_, tests))

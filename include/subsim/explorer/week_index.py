@@ -24,7 +24,7 @@ TEXT_COLUMNS = ("subreddit", "measure", "neighbor")
 
 
 class _Week(NamedTuple):
-    monday: date
+    monday: np.datetime64
     offset: int  # of its first record in the file
     subreddits: np.ndarray  # sorted codes
     starts: np.ndarray  # of each one's records, and then the end
@@ -47,17 +47,19 @@ class WeekIndex:
         """What stands for the text in that column's records; -1 if it never occurs."""
         return self._codes[column].get(text, -1)
 
-    def records(self, subreddit: str) -> Iterator[tuple[date, np.ndarray]]:
-        code = np.int32(self.code("subreddit", subreddit))
-        size = self._record.itemsize
+    def records(self, subreddit: str) -> tuple[np.ndarray, np.ndarray]:
+        """All the subreddit's records, in order of week, after the Monday of each."""
+        code, size = np.int32(self.code("subreddit", subreddit)), self._record.itemsize
+        mondays, parts = [], []
         for week in self._weeks:
             at = week.subreddits.searchsorted(code)
             if at < len(week.subreddits) and week.subreddits[at] == code:
-                start, end = week.starts[at : at + 2].tolist()
-                found = os.pread(
-                    self._file.fileno(), (end - start) * size, week.offset + start * size
-                )
-                yield week.monday, np.frombuffer(found, self._record)
+                start, end = (size * place for place in week.starts[at : at + 2].tolist())
+                mondays.append(week.monday)
+                parts.append(os.pread(self._file.fileno(), end - start, week.offset + start))
+        counts = [len(part) // size for part in parts]
+        records = np.frombuffer(b"".join(parts), self._record)
+        return np.array(mondays, "datetime64[D]").repeat(counts), records
 
     def _read(self, path: Path) -> Iterator[tuple[date, pa.Table]]:
         text = [name for name in self._codes if name in TEXT_COLUMNS]
@@ -85,4 +87,4 @@ class WeekIndex:
         self._file.write(records.data)
         owners = owners[order]
         starts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).astype(np.int32)
-        return _Week(monday, offset, owners[starts[:-1]], starts)
+        return _Week(np.datetime64(monday), offset, owners[starts[:-1]], starts)
