@@ -136,9 +136,8 @@ def write_release(output: Path, weeks: int) -> None:
     for number, (table, rows) in enumerate(tables(pa.array(names), words[SUBREDDITS:], weeks)):
         path = layout.table_folder(folder, table) / f"{number:05}.parquet"
         path.parent.mkdir(parents=True, exist_ok=True)
-        group = 1024 if table == "embeddings" else ROW_GROUP
         repeating = [c for c in rows.column_names if c not in ("term", "score", "tf_idf", "vector")]
-        pq.write_table(rows, path, group, compression="zstd", use_dictionary=repeating)
+        pq.write_table(rows, path, ROW_GROUP, compression="zstd", use_dictionary=repeating)
         counts[table] = counts.get(table, 0) + len(rows)
     (folder / layout.MATRICES).mkdir()
     for measure in MATRICES:

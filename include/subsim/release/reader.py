@@ -121,7 +121,7 @@ class Release(Snapshot):
     def embeddings(self, measure: str | None = None) -> pd.DataFrame:
         """A unit-length row for each subreddit, so that a dot product is a cosine."""
         names, vectors = self.vectors(measure)
-        return pd.DataFrame(vectors, index=pd.Index(names, name="subreddit"))
+        return pd.DataFrame(vectors, index=pd.Index(list(names), name="subreddit"), copy=True)
 
     def graph(self, measure: str | None = None, k: int = 10) -> nx.DiGraph:
         """An edge from each subreddit to its k nearest, with the score as its `weight`."""

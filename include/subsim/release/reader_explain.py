@@ -85,8 +85,8 @@ def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanat
         if measure in backward and traits(measure).symmetric:
             return backward[measure]["score"]
         if measure.endswith("_lsa") and measure in release.embedded:
-            x, y = (release.vectors(measure, subreddit=name)[1] for name in (a, b))
-            return float(x[0] @ y[0]) if len(x) and len(y) else 0.0
+            row, vectors = release.vectors(measure)
+            return float(vectors[row[a]] @ vectors[row[b]]) if a in row and b in row else 0.0
         if measure == "term" and terms:
             return terms.cosine
         return _from_overlap(release, measure, authors, visits)

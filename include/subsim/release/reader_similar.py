@@ -54,8 +54,7 @@ def similar(
 def _nearest_to_sum(
     release: Snapshot, measure: str, plus: list[str], minus: list[str]
 ) -> list[Row]:
-    names, vectors = release.vectors(measure)
-    position = {name: at for at, name in enumerate(names)}
+    position, vectors = release.vectors(measure)
     target = np.zeros(vectors.shape[1])
     for sign, operands in ((1, plus), (-1, minus)):
         for name in operands:
@@ -71,7 +70,7 @@ def _nearest_to_sum(
 
     scores = vectors @ (target / length).astype(np.float32)
     operands = [*plus, *minus]
-    found = [pair for pair in zip(scores.tolist(), names, strict=True) if pair[0] > 0]
+    found = [pair for pair in zip(scores.tolist(), position, strict=True) if pair[0] > 0]
     found = sorted((-score, name) for score, name in found if name not in operands)
     if not found:
         raise SubsimError(f"No other subreddit lies in that direction by {measure}.")

@@ -59,6 +59,7 @@ class Snapshot:
         self.matrices = self.manifest.matrices
         self._keyed: dict[str, KeyedTable] = {}
         self._mapped: dict[str, MappedMatrix] = {}
+        self._vectors: dict[str, tuple[dict[str, int], np.ndarray]] = {}
 
     def __repr__(self) -> str:
         period = f"{self.provenance.first_day} to {self.provenance.last_day}"
@@ -169,15 +170,15 @@ class Snapshot:
         held = pc.unique(self.rows("embeddings", ["measure"])["measure"]).to_pylist()
         return [measure for measure in self.measures if measure in held]
 
-    def vectors(self, measure: str | None, **wanted: str) -> tuple[list[str], np.ndarray]:
-        """Names, and their embeddings as the rows of an array."""
-        rows = self.rows(
-            "embeddings", ["subreddit", "vector"], measure=self.embedding(measure), **wanted
-        )
-        if not len(rows):
-            return [], np.empty((0, 0), np.float32)
-        values = as_numpy(pc.list_flatten(rows["vector"]))
-        return rows["subreddit"].to_pylist(), values.reshape(len(rows), -1)
+    def vectors(self, measure: str | None) -> tuple[dict[str, int], np.ndarray]:
+        """The row of each name that has an embedding, and the array of them."""
+        measure = self.embedding(measure)
+        if measure not in self._vectors:
+            rows = self.rows("embeddings", ["subreddit", "vector"], measure=measure)
+            position = {name: at for at, name in enumerate(rows["subreddit"].to_pylist())}
+            values = as_numpy(pc.list_flatten(rows["vector"])).reshape(len(rows), -1)
+            self._vectors[measure] = position, values
+        return self._vectors[measure]
 
     def embedding(self, measure: str | None) -> str:
         """The measure whose embeddings to use: the one asked for, or the first that has any."""
