@@ -3,15 +3,14 @@
 Each run waits for its month's dump, ingests it, checks it and counts its n-grams. It then signals
 the `comments` asset, which starts `similarity_refresh`.
 
-**Which month.** The `month` param; else the month of the logical date; else the last whole month.
-
-**The wait** ends when `RC_YYYY-MM`, or a dump for each of the month's days, is in the watched
-folder and has stopped changing. Dumps come weeks late, so a run that is *deferred* is normal.
-
-**If `ingest` fails** on bad data, its log ends with the file and the fault, and it is not retried.
-Nothing is published until that file is replaced, removed, or dropped with `subsim forget`.
-
-**Past months:** `airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest`
+- **Which month.** The `month` param; else the month of the logical date; else the last whole
+  month.
+- **The wait** ends when `RC_YYYY-MM`, or a dump for each of the month's days, is in the watched
+  folder and has stopped changing. Dumps come weeks late, so a run that is *deferred* is normal.
+- **If `ingest` fails** on bad data, its log ends with the file and the fault, and it is not
+  retried. Nothing is published until that file is replaced, removed, or dropped with `subsim
+  forget`.
+- **Past months:** `airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest`
 """
 
 from datetime import UTC, datetime

@@ -3,8 +3,9 @@
 Each Thursday it verifies the published files against their manifests, runs the quality checks
 again, and looks for months that are stale or missing.
 
-**A damaged release fails the run.** Restore it from a copy, or take it back with
-`subsim withdraw ID`. **Warnings** are sent as a notice, and the run succeeds.
+- **A damaged release fails the run.** Restore it from a copy, or take it back with `subsim
+  withdraw ID`.
+- **Warnings** are sent as a notice, and the run succeeds.
 """
 
 from datetime import UTC, datetime

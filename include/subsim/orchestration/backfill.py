@@ -1,19 +1,20 @@
 """Queue a backfill with Airflow's own command, and see it through."""
 
 import json
+import time
 
 from airflow.cli.cli_parser import get_parser
 from airflow.exceptions import AirflowException
-from airflow.models import DagModel
+from airflow.models import DagModel, DagRun
 from airflow.models.backfill import Backfill, BackfillDagRun
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.utils.session import create_session
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from subsim.errors import SubsimError
 from subsim.orchestration.deployment import DAG_IDS
 from subsim.orchestration.params import refuse_unknown
-from subsim.orchestration.runs import Follower, require_scheduler
+from subsim.orchestration.runs import FINISHED, Follower, require_scheduler
 
 
 def backfill(command: list[str]) -> None:
@@ -23,6 +24,10 @@ def backfill(command: list[str]) -> None:
     _check(dag_id, arguments.dag_run_conf, arguments.dry_run)
     if not arguments.dry_run:
         require_scheduler("Nothing was queued.")
+        # The scheduler closes a finished backfill only every half minute.
+        while _has_spent_backfill(dag_id):
+            time.sleep(1)
+            require_scheduler("Nothing was queued.")
     try:
         arguments.func(arguments)
     except AirflowException as error:
@@ -44,6 +49,16 @@ def backfill(command: list[str]) -> None:
             "No longer waiting. The backfill goes on; the UI can cancel it."
         ) from None
     follower.raise_failures("Once that is mended, repeat this with --rerun-failed-tasks.")
+
+
+def _has_spent_backfill(dag_id: str) -> bool:
+    """Whether an earlier backfill is still open, though none of its runs is."""
+    busy = exists().where(DagRun.backfill_id == Backfill.id, DagRun.state.not_in(FINISHED))
+    spent = select(Backfill).where(
+        Backfill.dag_id == dag_id, Backfill.completed_at.is_(None), ~busy
+    )
+    with create_session() as session:
+        return session.scalars(spent).first() is not None
 
 
 def _check(dag_id: str, conf: str | None, dry_run: bool) -> None:

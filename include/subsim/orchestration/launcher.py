@@ -102,5 +102,5 @@ def launch(deployment: Deployment, arguments: list[str]) -> NoReturn:
 if __name__ == "__main__":
     try:
         launch(Deployment.current(), sys.argv[1:])
-    except SubsimError as error:
+    except (SubsimError, OSError) as error:
         sys.exit(f"airflow: {error}")

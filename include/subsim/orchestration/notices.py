@@ -5,7 +5,7 @@ import contextlib
 import logging
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 import pendulum
 from airflow.providers.smtp.notifications.smtp import SmtpNotifier
@@ -27,6 +27,11 @@ def report(context: Context, lines: Sequence[str], level: int = logging.INFO) ->
     context["ti"].xcom_push(REPORT, "\n".join(lines))
 
 
+def skip(context: Context, reason: str) -> NoReturn:
+    report(context, [reason])
+    raise AirflowSkipException(reason) from None
+
+
 @contextlib.contextmanager
 def no_retry_for_bad_data(context: Context) -> Iterator[None]:
     try:
@@ -34,7 +39,7 @@ def no_retry_for_bad_data(context: Context) -> Iterator[None]:
     except SubsimError as error:
         # Only someone who asked for this very release needs to hear that there is none.
         if isinstance(error, NothingToPublish) and context["dag_run"].run_type != "manual":
-            raise AirflowSkipException(str(error)) from None
+            skip(context, str(error))
         report(context, str(error).splitlines(), logging.ERROR)
         raise AirflowFailException(str(error)) from None
 

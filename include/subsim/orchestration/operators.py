@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import Asset, BaseOperator, Connection, Context
-from airflow.sdk.exceptions import AirflowException, AirflowSkipException
+from airflow.sdk.exceptions import AirflowException
 
 from subsim.errors import NothingToPublish, SubsimError
 from subsim.orchestration import options
 from subsim.orchestration.arrival import survey
 from subsim.orchestration.deployment import POOL, SPARK_CONNECTION, Deployment, bundled
 from subsim.orchestration.job import ORDER, OUTCOME, Order, Outcome, order_folder
-from subsim.orchestration.notices import REPORT, log, no_retry_for_bad_data, notify, report
+from subsim.orchestration.notices import REPORT, log, no_retry_for_bad_data, notify, report, skip
 from subsim.orchestration.params import run_month, run_origin, run_settings
 from subsim.settings import Settings
 
@@ -57,7 +57,7 @@ class PipelineOperator(SparkSubmitOperator):
             ours = names[: names.index(self.until) + 1]
             stale = [name for name in pipeline.pending(settings, request) if name in ours]
             if not stale:
-                raise AirflowSkipException("Nothing is new: 0 stages to run.")
+                skip(context, "Nothing is new. Stages to run: 0.")
             log.info("To do: %s.", "; ".join(pipeline.STAGES[name].title for name in stale))
             order = Order(
                 settings=settings.model_dump(mode="json"),

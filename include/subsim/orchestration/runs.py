@@ -23,7 +23,7 @@ SHOWN = {
     "deferred": "waiting",
     "running": "running",
     "success": "done",
-    "skipped": "nothing to do",
+    "skipped": "skipped",
     "up_for_retry": "failed, will be retried",
     "failed": "failed",
 }
@@ -103,7 +103,7 @@ class Follower:
                 continue
             self._shown.add(change)
             print(f"{label} {task.task_id}: {SHOWN[task.state]}", flush=True)
-            if task.state in ("deferred", *FINISHED):
+            if task.state in ("deferred", "skipped", *FINISHED):
                 report = XComModel.get_many(
                     dag_ids=run.dag_id, run_id=run.run_id, task_ids=task.task_id, key=REPORT
                 )
