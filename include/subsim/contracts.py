@@ -195,6 +195,110 @@ WEEKLY_SUBREDDITS = Contract(
     ),
 )
 
+EMBEDDINGS = Contract(
+    "embeddings",
+    "The vectors whose dot products are an LSA measure. A subreddit with none has no row.",
+    ("measure", "subreddit"),
+    (
+        MEASURE,
+        SUBREDDIT,
+        Column("vector", pa.list_(pa.float32()), "Of unit length; the leading axes come first."),
+    ),
+)
+
+CLUSTERS = Contract(
+    "clusters",
+    "Each included subreddit's cluster.",
+    ("subreddit",),
+    (
+        SUBREDDIT,
+        Column(
+            "cluster",
+            SMALL,
+            "An id that lasts between releases while the cluster does. Null if it is in none.",
+            0,
+            nullable=True,
+        ),
+        Column("label", TEXT, "The terms that most mark the cluster out.", nullable=True),
+    ),
+)
+
+CLUSTER_SELECTION = Contract(
+    "cluster_selection",
+    "The clusterings that were tried. The one of highest modularity is published.",
+    ("method", "value"),
+    (
+        Column("method", TEXT, "The cluster_method setting."),
+        Column("parameter", TEXT, "The scikit-learn parameter that was varied."),
+        Column("value", REAL, "Its value."),
+        Column("n_clusters", COUNT, "Clusters found.", 0),
+        Column("n_unclustered", COUNT, "Included subreddits in no cluster.", 0),
+        Column("modularity", REAL, "On the graph of nearest neighbours by blend.", -1, 1),
+        Column("silhouette", REAL, "On a sample. Null where it is not defined.", -1, 1, True),
+        Column("chosen", pa.bool_(), "Whether it is the one in clusters."),
+    ),
+)
+
+DENSITY = Contract(
+    "density",
+    "How crowded each subreddit's surroundings are, by each cosine measure.",
+    ("subreddit", "measure"),
+    (
+        SUBREDDIT,
+        MEASURE,
+        Column("density", REAL, "Summed similarity to all the others, with no floor or top_k.", 0),
+    ),
+)
+
+MAP = Contract(
+    "map",
+    "A layout in which neighbours by blend lie close. Long distances and axes mean nothing.",
+    ("subreddit",),
+    (SUBREDDIT, Column("x", REAL, "Across.", -1, 1), Column("y", REAL, "Up.", -1, 1)),
+)
+
+DISAGREEMENT = Contract(
+    "disagreement",
+    "Pairs that talk alike but share few people, and the reverse.",
+    ("kind", "subreddit", "neighbor"),
+    (
+        Column(
+            "kind",
+            TEXT,
+            "The one way in which the pair is alike.",
+            values=("terms_only", "authors_only"),
+        ),
+        SUBREDDIT,
+        NEIGHBOR,
+        Column("term_score", REAL, "Their similarity by term.", 0, 1),
+        Column("author_score", REAL, "Their similarity by author.", 0, 1),
+        SHARED_AUTHORS,
+        Column("strength", REAL, "Standard deviations by which they stand out in that way.", 0),
+    ),
+)
+
+RELIABILITY = Contract(
+    "reliability",
+    "How well neighbours agree between alternate weeks of the period, by subreddit size.",
+    ("measure", "min_comments"),
+    (
+        MEASURE,
+        Column("min_comments", COUNT, "The least n_comments of this band of sizes.", 1),
+        Column("max_comments", COUNT, "The greatest.", 1),
+        Column("n_subreddits", COUNT, "Included subreddits in the band.", 1),
+        Column("n_compared", COUNT, "Those of them that were sampled.", 1),
+        Column("k", SMALL, "Nearest neighbours compared: 10, or fewer in a small release.", 1),
+        Column(
+            "agreement",
+            REAL,
+            "Mean share of them that both halves have. Null if the period has one week only.",
+            0,
+            1,
+            nullable=True,
+        ),
+    ),
+)
+
 CONTRACTS = {
     contract.name: contract
     for contract in (
@@ -209,5 +313,12 @@ CONTRACTS = {
         WEEKLY_SUBREDDITS,
         _weekly(TFIDF_TERMS),
         _weekly(TFIDF_AUTHORS),
+        EMBEDDINGS,
+        CLUSTERS,
+        CLUSTER_SELECTION,
+        DENSITY,
+        MAP,
+        DISAGREEMENT,
+        RELIABILITY,
     )
 }

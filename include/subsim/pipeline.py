@@ -69,7 +69,11 @@ STAGES = {
             "Score similarity, overall and weekly",
             lambda plan: not plan.similarity.done or _weeks_stale(plan),
         ),
-        Stage("analysis", "Analyse", lambda plan: False),
+        Stage(
+            "analysis",
+            "Cluster, map and test the neighbours",
+            lambda plan: bool(plan.analysis and not plan.analysis.done),
+        ),
         Stage("publish", "Check and publish", lambda plan: True),
     )
 }
@@ -159,10 +163,8 @@ def run(
         # Airflow names each file that it finds; only a person's naming one overrides `forget`.
         asked_for = request.paths if request.origin == "command" else ()
         summary.dumps_read = ingest.ingest(plan, found.dumps, asked_for, runner)
-        failed = ingest.failures(plan.ledger)
         # A month's own run answers only for its own files. A release answers for all.
-        given = {str(dump.path) for dump in found.dumps}
-        ingest.refuse({p: why for p, why in failed.items() if p in given or "pass2" in names})
+        ingest.refuse(ingest.failures(plan.ledger, found.dumps, others="pass2" in names))
 
         if "pass2" in names:
             plan.require_comments()

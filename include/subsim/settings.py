@@ -12,6 +12,8 @@ from pydantic import (
     BeforeValidator,
     Field,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 from pydantic_settings import (
@@ -24,16 +26,17 @@ from pydantic_settings import (
 
 from subsim.errors import SubsimError
 
-Measure = Literal["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
+Measure = Literal[
+    "term", "author", "author_tf", "wang", "jaccard", "relevancy", "term_lsa", "author_lsa", "blend"
+]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 CONFIG_FILE = Path("subsim.toml")
 LINK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 
 
 def _split(value: Any) -> Any:
-    if isinstance(value, str):
-        return [part for part in value.lower().replace(",", " ").split() if part != "none"]
-    return value
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return [part for part in text.lower().replace(",", " ").split() if part != "none"]
 
 
 def _in_order(chosen: list[Measure]) -> list[Measure]:
@@ -105,15 +108,32 @@ class Settings(BaseSettings):
     similarity_threshold: float = Field(
         0.0, ge=0, le=1, description="0 is exact; above 0, DIMSUM finds the cosines that reach it."
     )
+    lsa_dimensions: int = Field(
+        200, ge=1, le=1000, description="Dimensions that term_lsa and author_lsa keep."
+    )
 
     weekly: bool = Field(True, description="Compute the weekly series.")
     weekly_top_n: int = Field(2000, ge=1, description="Subreddits in each week.")
     weekly_vectors: bool = Field(False, description="Publish weekly TF-IDF tables, which are huge.")
     analysis: bool = Field(True, description="Clusters, density, map, disagreement, reliability.")
+    cluster_method: Literal["kmeans", "hdbscan", "affinity"] = Field(
+        "kmeans", description="How clusters are found: k-means, HDBSCAN or affinity propagation."
+    )
     publish_author_vectors: bool = Field(
         False, description="Publish author TF-IDF tables, under keyed pseudonyms."
     )
     name: str = Field("latest", pattern=LINK_NAME, description="The link that this run moves.")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_guessing(cls, value: Any, info: ValidationInfo) -> Any:
+        """Left alone, pydantic reads `true` as 1, and a number as a date in Unix time."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and kind is not bool:
+            raise ValueError("it is not a yes-or-no setting")
+        if kind == date | None and value is not None:
+            return date.fromisoformat(str(value).strip())
+        return value
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -172,4 +192,6 @@ def load_settings(**given: Any) -> Settings:
         key = str(first["loc"][0])
         if first["type"] == "extra_forbidden":
             raise SubsimError(_unknown(key, repr(key))) from None
-        raise SubsimError(f"Bad value {first['input']!r} for {key}: {first['msg']}.") from None
+        why = "write it as YYYY-MM-DD" if key.endswith("_date") else first["msg"]
+        why = why.removeprefix("Value error, ")
+        raise SubsimError(f"Bad value {first['input']!r} for {key}: {why}.") from None

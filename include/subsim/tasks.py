@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Protocol, TypeVar
 
@@ -41,3 +42,12 @@ def run_grouped(
     """Run the tasks of many partitions as one job, and hand each partition its own results."""
     results = iter(run(label, [task for tasks in groups.values() for task in tasks]))
     return {key: list(islice(results, len(tasks))) for key, tasks in groups.items()}
+
+
+def run_plans(
+    run: Runner, label: str, plans: Sequence[Callable[[Runner], Result]], spread: bool
+) -> list[Result]:
+    """Run work that has jobs of its own: each `spread` over the cluster, or all in one job."""
+    if spread:
+        return [plan(run) for plan in plans]
+    return run(label, [partial(plan, run_here) for plan in plans])

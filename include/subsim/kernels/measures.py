@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -46,13 +46,20 @@ def ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
     return np.divide(numerator, denominator, out=out, where=denominator != 0)
 
 
+class Model(Protocol):
+    """What a measure was fitted to all subreddits to get."""
+
+    def scores(self, rows: np.ndarray) -> np.ndarray: ...
+
+
 @dataclass
 class Strip:
     """Some subreddits against all. Each product is made once, however many measures use it."""
 
     spaces: Mapping[Vectors, Space]
     rows: np.ndarray
-    visits_by: Vectors
+    visits_by: Vectors = AUTHORS
+    models: Mapping[str, Model] = field(default_factory=dict)
     _products: dict[tuple[Vectors, Vectors], np.ndarray] = field(default_factory=dict)
 
     def product(self, left: Vectors, right: Vectors) -> np.ndarray:
@@ -109,30 +116,39 @@ def relevancy(strip: Strip) -> np.ndarray:
     return (o - v * p) * ratio(1, np.sqrt(v)) * ratio(1, np.sqrt(p * (1 - p)))
 
 
+def fitted(name: str, strip: Strip) -> np.ndarray:
+    return strip.models[name].scores(strip.rows)
+
+
 @dataclass(frozen=True)
 class Measure:
     feature: Feature
     score: Callable[[Strip], np.ndarray]  # a new array, which the caller may overwrite
     cosine_of: Vectors | None = None
-
-    @property
-    def floored(self) -> bool:
-        """Whether a neighbour needs min_shared_authors."""
-        return self.feature == "author"
+    svd_of: Vectors | None = None
+    floored: bool = False  # whether a neighbour needs min_shared_authors
 
 
 def _cosine_measure(feature: Feature, weigh: Callable[[Slab], np.ndarray]) -> Measure:
     vectors = Vectors(feature, weigh)
-    return Measure(feature, partial(cosine, vectors), vectors)
+    return Measure(feature, partial(cosine, vectors), vectors, floored=feature == "author")
+
+
+def _lsa_measure(feature: Feature) -> Measure:
+    vectors = Vectors(feature, tfidf.tf_idf)
+    return Measure(feature, partial(fitted, f"{feature}_lsa"), svd_of=vectors)
 
 
 MEASURES = {
     "term": _cosine_measure("term", tfidf.tf_idf),
     "author": _cosine_measure("author", tfidf.tf_idf),
     "author_tf": _cosine_measure("author", tfidf.relative_tf),
-    "wang": Measure("author", wang),
-    "jaccard": Measure("author", jaccard),
-    "relevancy": Measure("author", relevancy),
+    "wang": Measure("author", wang, floored=True),
+    "jaccard": Measure("author", jaccard, floored=True),
+    "relevancy": Measure("author", relevancy, floored=True),
+    "term_lsa": _lsa_measure("term"),
+    "author_lsa": _lsa_measure("author"),
+    "blend": Measure("term", partial(fitted, "blend")),  # and authors, where there are any
 }
 
 

@@ -35,4 +35,19 @@ MEASURES = {
         symmetric=False,
         floored=True,
     ),
+    "term_lsa": Traits(
+        "`term_lsa` is the cosine of unit-length TF-IDF vectors of terms after a randomised "
+        "truncated SVD to at most {lsa_dimensions} dimensions."
+    ),
+    "author_lsa": Traits(
+        "`author_lsa` is the cosine of unit-length TF-IDF vectors of authors after a randomised "
+        "truncated SVD to at most {lsa_dimensions} dimensions."
+    ),
+    "blend": Traits(
+        "`blend` is a weighted sum, squashed into 0 to 1, of the cosines of deviance-weighted "
+        "vectors of terms and of authors, both after a truncated SVD and standardised within each "
+        "subreddit; of likeness in the subreddits' names; and of the chance of a short random walk "
+        "between them over nearest neighbours. It counts people, not uses, ignores copied "
+        "comments, and weights text and authors by the evidence that each subreddit has of them."
+    ),
 }

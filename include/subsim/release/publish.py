@@ -73,7 +73,7 @@ def publish(
                 commit(output, catalog)
             shaping = candidate.provenance.model_dump(mode="json")["settings"]
             name, _ = choose_link(catalog, settings, shaping, origin)
-            release = create(output, candidate, _earlier(output, catalog, name), run)
+            release = create(output, candidate, earlier_releases(output, catalog, name), run)
         folder = release_folder(output, release)
         enter(catalog, folder, origin)
         link, notes = settle(
@@ -102,7 +102,7 @@ def _shaping(output: Path, release: str) -> dict[str, Any]:
     return read_manifest(folder).provenance.settings if folder.exists() else {}
 
 
-def _earlier(output: Path, catalog: Catalog, link: str) -> list[Path]:
+def earlier_releases(output: Path, catalog: Catalog, link: str) -> list[Path]:
     """The releases in good standing, starting with the one that a new release would follow."""
     linked = [catalog.links[name].id for name in (link, LATEST) if name in catalog.links]
     others = [entry.id for entry in reversed(catalog.releases) if not entry.withdrawn]

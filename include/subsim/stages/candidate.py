@@ -9,6 +9,7 @@ from subsim import __version__
 from subsim.contracts import CONTRACTS, COVERAGE, DROPPED
 from subsim.periods import DAY, by_month
 from subsim.release.candidate import Candidate, Input, Month, Provenance
+from subsim.stages.clusters import with_lasting_ids
 from subsim.stages.plan import Plan
 from subsim.stages.selection import active_cells
 from subsim.stages.weekly import weekly_tables, weeks
@@ -99,8 +100,10 @@ def make_candidate(plan: Plan) -> Candidate:
     assert plan.phrase_list is not None
     folder, coverage = plan.store.draft(), _coverage(plan)
     tables = {"coverage": [write_table(coverage, "coverage", folder)]}
-    for partition in (plan.phrase_list, plan.tfidf, plan.similarity):
+    for partition in filter(None, (plan.phrase_list, plan.tfidf, plan.similarity, plan.analysis)):
         tables |= {table: files for table in CONTRACTS if (files := partition.files(table))}
     tables |= {table: _weekly_files(plan, table, folder) for table in weekly_tables(plan.settings)}
+    if plan.analysis:
+        tables["clusters"] = [with_lasting_ids(tables["clusters"], plan.settings, folder)]
     matrices = {path.stem: path for path in sorted(plan.similarity.path.glob("*.feather"))}
     return Candidate(_provenance(plan, coverage), tables, matrices)

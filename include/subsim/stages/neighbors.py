@@ -1,6 +1,5 @@
 """Scoring a set of vectors, strip by strip. The whole period and each week go through here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -22,9 +21,12 @@ from subsim.kernels.measures import (
     cosine,
 )
 from subsim.settings import Settings
-from subsim.stages.vectors import members_file, slab_files
+from subsim.stages.blend import MODEL, fit_blend
+from subsim.stages.lsa import embed, write_embeddings
+from subsim.stages.spaces import is_large, prepare, strips
+from subsim.stages.vectors import members_file
 from subsim.store.files import map_arrays, scan, write_arrays, write_table
-from subsim.tasks import Runner, Sizes, run_grouped
+from subsim.tasks import Runner, Sizes, run_plans
 
 RECALL_SAMPLE = 200  # subreddits whose exact neighbours DIMSUM's are compared with
 
@@ -56,45 +58,40 @@ class Scored:
     sought: int = 0
 
 
-@dataclass(frozen=True)
-class _Factors:
-    """Opened one at a time, however many there are."""
+def make_ready(
+    job: Scoring, also: list[Vectors], run: Runner
+) -> tuple[dict[Vectors, Space], dict[str, Path]]:
+    """The spaces that the job's measures multiply, and the files of the models that they need."""
+    measures = {name: MEASURES[name] for name in job.measures}
+    wanted = [of for measure in measures.values() if (of := measure.cosine_of or measure.svd_of)]
+    if any(measure.floored for measure in measures.values()):
+        wanted.append(AUTHORS)
+    if "relevancy" in measures:
+        wanted.append(VISITS[job.settings.relevancy_visits])
+    spaces = prepare(
+        wanted + also, job.vectors, job.scratch / "exact", "Similarity: preparing", run
+    )
 
-    paths: list[Path]
-
-    def __iter__(self) -> Iterator[gram.Factor]:
-        return map(map_arrays, self.paths)
-
-
-def _write_factor(slab_file: Path, vectors: Vectors, path: Path) -> np.ndarray:
-    slab = map_arrays(slab_file)
-    matrix = gram.weighted(slab, vectors.weigh(slab))
-    write_arrays(gram.Factor.of(matrix), path)
-    peaks = matrix.max(axis=1).toarray() if matrix.nnz else np.zeros(matrix.shape[0])
-    return np.stack([matrix.sum(axis=1), matrix.power(2).sum(axis=1), peaks])
+    reduced = {name: spaces[m.svd_of] for name, m in measures.items() if m.svd_of}
+    models = {name: job.scratch / f"{name}.embedding" for name in reduced}
+    dimensions = job.settings.lsa_dimensions
+    fits = [partial(embed, {models[name]: reduced[name]}, dimensions, "LSA") for name in reduced]
+    if "blend" in measures:
+        models["blend"] = job.out / MODEL
+        fits.append(partial(fit_blend, job.vectors, job.scratch / "blend", job.out, job.sizes))
+    run_plans(run, "Similarity: fitting", fits, spread=is_large(job.vectors))
+    return spaces, models
 
 
-def prepare(
-    wanted: list[Vectors], folder: Path, scratch: Path, label: str, run: Runner
-) -> dict[Vectors, Space]:
-    """Weigh every slab in each of the wanted ways."""
-    scratch.mkdir()
-    paths = {
-        vectors: {
-            slab: scratch / f"{n}.{slab.name}" for slab in slab_files(folder, vectors.feature)
-        }
-        for n, vectors in enumerate(dict.fromkeys(wanted))
-    }
-    tasks = {
-        vectors: [partial(_write_factor, slab, vectors, path) for slab, path in slabs.items()]
-        for vectors, slabs in paths.items()
-    }
-    spaces = {}
-    for vectors, by_slab in run_grouped(run, label, tasks).items():
-        sums, squares, peaks = np.stack(by_slab, axis=1)
-        factors = _Factors(list(paths[vectors].values()))
-        spaces[vectors] = Space(factors, sums.sum(0), np.sqrt(squares.sum(0)), peaks.max(0))
-    return spaces
+def open_strip(
+    job: Scoring, spaces: dict[Vectors, Space], models: dict[str, Path], rows: np.ndarray
+) -> Strip:
+    opened = {name: map_arrays(path) for name, path in models.items()}
+    return Strip(spaces, rows, VISITS[job.settings.relevancy_visits], opened)
+
+
+def floor_of(name: str, settings: Settings) -> int:
+    return settings.min_shared_authors if MEASURES[name].floored else 0
 
 
 def _recall(
@@ -110,14 +107,14 @@ def _recall(
     return len(exact.join(best, ["row", "column"], "semi")), len(exact)
 
 
-def _score_strip(job: Scoring, shared: Path, start: int, stop: int) -> dict[str, Scored]:
-    settings = job.settings
-    spaces, estimates, names = map_arrays(shared)
-    strip = Strip(spaces, np.arange(start, stop), VISITS[settings.relevancy_visits])
+def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> dict[str, Scored]:
+    settings, start = job.settings, int(rows[0])
+    spaces, models, estimates, names = map_arrays(shared)
+    strip = open_strip(job, spaces, models, rows)
     outcomes, tables = {}, []
     for name in sorted(job.measures):
         measure, density, recall = MEASURES[name], None, (0, 0)
-        floor = settings.min_shared_authors if measure.floored else 0
+        floor = floor_of(name, settings)
         dense = settings.analysis and measure.cosine_of
         if name not in estimates or name in job.matrices or dense:
             scores = measure.score(strip)
@@ -151,13 +148,15 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
     """Write the neighbours, and the strips of each matrix."""
     settings = job.settings
     members = scan(members_file(job.vectors)).collect()
+    names = members["subreddit"]
     cosines = {name: of for name in job.measures if (of := MEASURES[name].cosine_of)}
-    wanted = list(cosines.values())
-    if not job.week:
-        wanted += [AUTHORS, VISITS[settings.relevancy_visits]]
-    elif any(MEASURES[name].floored for name in job.measures):
-        wanted += [AUTHORS]
-    spaces = prepare(wanted, job.vectors, job.scratch / "exact", "Similarity: preparing", run)
+    evidence = [] if job.week else [AUTHORS, VISITS[settings.relevancy_visits]]
+    spaces, models = make_ready(job, evidence, run)
+    embedded = [name for name in job.measures if MEASURES[name].svd_of]
+    run(
+        "Writing embeddings",
+        [partial(write_embeddings, m, models[m], names, job.out) for m in embedded],
+    )
 
     estimates = {}
     for name, vectors in cosines.items() if settings.similarity_threshold else ():
@@ -167,13 +166,9 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
     samples = list(estimates.values())
     spaces |= prepare(samples, job.vectors, job.scratch / "sampled", "Similarity: sampling", run)
 
-    shared = write_arrays((spaces, estimates, members["subreddit"]), job.scratch / "spaces")
-    n = len(members)
-    height = -(-n // parts_for(n * n, job.sizes.strip_cells))
-    tasks = [
-        partial(_score_strip, job, shared, top, min(n, top + height)) for top in range(0, n, height)
-    ]
-    strips = run("Similarity: scoring", tasks)
+    shared = write_arrays((spaces, models, estimates, names), job.scratch / "spaces")
+    cut = strips(np.arange(len(names)), len(names), job.sizes)
+    by_strip = run("Similarity: scoring", [partial(_score_strip, job, shared, r) for r in cut])
 
     def joined(parts: list[Scored]) -> Scored:
         densities = [part.density for part in parts if part.density is not None]
@@ -184,4 +179,4 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
             sum(part.sought for part in parts),
         )
 
-    return {name: joined([strip[name] for strip in strips]) for name in job.measures}
+    return {name: joined([strip[name] for strip in by_strip]) for name in job.measures}

@@ -20,7 +20,15 @@ from subsim.store.ledger import Kind, Ledger, Source
 from subsim.tasks import Sizes
 
 # Raise one when its stage would give another result: that stage and those after it are redone.
-METHODS = {"months": 1, "text": 2, "phrases": 1, "counts": 2, "tfidf": 1, "similarity": 1}
+METHODS = {
+    "months": 1,
+    "text": 2,
+    "phrases": 1,
+    "counts": 2,
+    "tfidf": 1,
+    "similarity": 2,
+    "analysis": 1,
+}
 
 SELECTING = ("top_n", "included_subreddits", "min_comments", "exclude_nsfw")
 SCORING = ("top_k", "min_shared_authors", "similarity_threshold", "analysis")
@@ -189,8 +197,16 @@ class Plan:
 
     @cached_property
     def similarity(self) -> Partition:
-        chosen = self.chosen(*SCORING, "measures", "matrices", "relevancy_visits")
+        chosen = self.chosen(*SCORING, "measures", "matrices", "relevancy_visits", "lsa_dimensions")
         return self.derived("similarity", METHODS["similarity"], self.tfidf.id, chosen)
+
+    @cached_property
+    def analysis(self) -> Partition | None:
+        """Clusters, the map, disagreement and reliability."""
+        if not self.settings.analysis:
+            return None
+        method = METHODS["analysis"], self.settings.cluster_method
+        return self.derived("analysis", method, self.similarity.id)
 
     @cached_property
     def fingerprint(self) -> str:

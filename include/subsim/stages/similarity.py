@@ -3,15 +3,16 @@
 from functools import partial
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from subsim.kernels.keys import cut_evenly
 from subsim.kernels.measures import MEASURES
-from subsim.stages.neighbors import Scoring, score
+from subsim.stages.neighbors import Scored, Scoring, score
 from subsim.stages.plan import Plan
 from subsim.stages.vectors import members_file
 from subsim.stages.weekly import build_weeks
-from subsim.store.files import map_arrays, scan
+from subsim.store.files import empty_table, map_arrays, scan, write_table
 from subsim.store.layout import replacing
 from subsim.tasks import Runner
 
@@ -34,14 +35,27 @@ def _write_matrix(job: Scoring, measure: str) -> None:
             top += height
 
 
+def _write_density(job: Scoring, scored: dict[str, Scored]) -> None:
+    members = scan(members_file(job.vectors)).select("subreddit").collect()
+    tables = [
+        members.with_columns(measure=pl.lit(name), density=outcome.density)
+        for name, outcome in scored.items()
+        if outcome.density is not None
+    ]
+    table = pl.concat(tables) if tables else empty_table("density")
+    write_table(table.sort("subreddit", "measure"), "density", job.out)
+
+
 def _why_empty(plan: Plan, name: str) -> str:
     settings, measure, held = plan.settings, MEASURES[name], plan.tfidf.summary()
     if held["included"] < 2:
         return "only one subreddit is included"
+    if name == "blend":
+        return "no two subreddits have a distinguishing term or author in common"
     if not held["entries"][measure.feature]:
         lacking = "a known author" if measure.feature == "author" else "any text"
         return f"no comment in the included subreddits has {lacking}"
-    if held["included"] < 3 and name in ("term", "author"):
+    if held["included"] < 3 and name in ("term", "author", "term_lsa", "author_lsa"):
         return "with under three subreddits, every shared feature has an idf of 0"
     needs = ["a positive score"]
     if measure.cosine_of and settings.similarity_threshold:
@@ -60,6 +74,8 @@ def _build_period(plan: Plan, run: Runner) -> dict[str, int]:
     scored = score(job, run)
     run("Writing matrices", [partial(_write_matrix, job, measure) for measure in matrices])
     plan.store.discard(job.scratch)
+    if plan.settings.analysis:
+        _write_density(job, scored)
     summary = {
         "empty_measures": {m: _why_empty(plan, m) for m in scored if not scored[m].neighbors},
         "dimsum_recall": {m: s.found / s.sought for m, s in scored.items() if s.sought},

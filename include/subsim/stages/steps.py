@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from subsim.stages.analysis import build_analysis
 from subsim.stages.counts import count_months
 from subsim.stages.months import resolve_months
 from subsim.stages.phrases import sample_months
@@ -17,4 +18,5 @@ STEPS: dict[str, Callable[[Plan, Runner], dict[str, int]]] = {
     "pass2": count_months,
     "tfidf": build_tfidf,
     "similarity": build_similarity,
+    "analysis": build_analysis,
 }

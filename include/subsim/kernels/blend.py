@@ -1,0 +1,151 @@
+"""`blend`: every signal of likeness, each weighted by the evidence behind it.
+
+Whatever needs all pairs is cut down to a short list for each subreddit, so the fitted model is
+subreddits by dimensions plus two sparse matrices, and any strip can be scored from it.
+docs/analysis.md describes the method, and what each part adds.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from subsim.kernels import gram
+from subsim.kernels.lsa import NEGLIGIBLE, unit_rows
+from subsim.kernels.measures import Feature, ratio
+from subsim.kernels.tfidf import Slab
+
+DIMENSIONS = 150
+LISTED = 100  # others that a subreddit keeps for each signal
+LINKS = 6  # nearest others that the walk may step to
+STEPS = 4
+FAINT_WALK = 3e-4  # a walk's chance counts by its logarithm from about here
+
+# The voices at which a feature counts half; and the weight of having no evidence at all.
+HALF_TRUST: dict[Feature, float] = {"term": 300, "author": 200}
+DOUBT = 0.05
+
+# The weight of each signal in the score, beside 1 for the cosine of embeddings; and in the links.
+SCORE = {"standout": 0.02, "spelling": 1.2, "naming": 0.4}
+LINK = {"standout": 0.25, "spelling": 1.5, "naming": 1.5}
+WALK = 0.07
+
+
+def voices(slab: Slab) -> np.ndarray:
+    """Each subreddit's voices in the slab, on features that pass the df filter."""
+    return gram.weighted(slab, slab.voices * slab.kept[slab.column]).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Surprise:
+    """A weight: the root of the Poisson deviance, where voices exceed those expected by chance."""
+
+    totals: np.ndarray  # each subreddit's voices in all slabs
+
+    def __call__(self, slab: Slab) -> np.ndarray:
+        observed = slab.voices * slab.kept[slab.column]
+        shares = ratio(self.totals, np.asarray(self.totals.sum()))
+        by_feature = np.bincount(slab.column, observed, len(slab.keys))
+        expected = slab.by_entry(shares) * by_feature[slab.column]
+        excess = np.maximum(ratio(observed, expected), 1)
+        deviance = 2 * expected * (excess * np.log(excess) - excess + 1)
+        return np.sqrt(deviance * (deviance > NEGLIGIBLE))
+
+
+def shortlist(scores: np.ndarray, rows: np.ndarray, k: int = LISTED) -> sparse.csr_array:
+    """Each row's `k` highest positive scores, but for its own, which is zeroed in place."""
+    scores[np.arange(len(rows)), rows] = 0
+    best = gram.top_k(scores, k)
+    row, column, score = (best[name].to_numpy() for name in ("row", "column", "score"))
+    return sparse.csr_array((score, (row, column)), scores.shape)
+
+
+def standouts(cosines: np.ndarray, rows: np.ndarray) -> sparse.csr_array:
+    """Cosines as standard scores within their row: a giant, which is like everyone, has few."""
+    cosines[np.arange(len(rows)), rows] = 0
+    spread = cosines.std(axis=1, keepdims=True)
+    cosines -= cosines.mean(axis=1, keepdims=True)
+    return shortlist(ratio(cosines, spread * (spread > NEGLIGIBLE)), rows)
+
+
+def mutual(listed: sparse.csr_array) -> sparse.csr_array:
+    return (listed + listed.T).tocsr() / 2
+
+
+def _scaled(matrix: sparse.csr_array, scale: np.ndarray) -> sparse.csr_array:
+    return (matrix * scale[:, None] * scale).tocsr()
+
+
+@dataclass(frozen=True)
+class View:
+    """What one feature says of the subreddits."""
+
+    trust: np.ndarray  # from 0, with no voices, towards 1
+    vectors: np.ndarray  # of unit length, or all 0
+    standout: sparse.csr_array
+
+    @classmethod
+    def of(
+        cls, feature: Feature, totals: np.ndarray, vectors: np.ndarray, listed: sparse.csr_array
+    ) -> Self:
+        placed = vectors.any(axis=1, keepdims=True)
+        # What all subreddits have in common tells none apart.
+        centred = unit_rows((vectors - vectors.sum(axis=0) / max(1, placed.sum())) * placed)
+        return cls(totals / (totals + HALF_TRUST[feature]), centred, mutual(listed))
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Dot products of `vectors`, plus what is `listed` for a few pairs."""
+
+    vectors: np.ndarray
+    listed: sparse.csr_array
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        return self.vectors[rows] @ self.vectors.T + self.listed[rows]
+
+
+def confidence(views: Mapping[Feature, View]) -> np.ndarray:
+    """What a subreddit's scores are shrunk by, for want of evidence."""
+    trust = np.sum([view.trust for view in views.values()], axis=0)
+    return np.sqrt(trust / (trust + DOUBT))
+
+
+def likeness(
+    views: Mapping[Feature, View],
+    by_name: Mapping[str, sparse.csr_array],
+    weights: Mapping[str, float],
+) -> Likeness:
+    """A subreddit splits its weight between the views by its trust in each."""
+    trust, sure = np.sum([view.trust for view in views.values()], axis=0), confidence(views)
+    vectors, listed = [], [weights[name] * _scaled(by_name[name], sure) for name in by_name]
+    for view in views.values():
+        share = np.sqrt(ratio(view.trust, trust)) * sure
+        vectors.append(view.vectors * share[:, None])
+        listed.append(weights["standout"] * _scaled(view.standout, share))
+    return Likeness(np.hstack(vectors), sum(listed[1:], listed[0]))
+
+
+def walk_steps(nearest: sparse.csr_array) -> sparse.csr_array:
+    """Links go both ways, and those of a subreddit that many link to count for less."""
+    links = mutual(nearest)
+    return _scaled(links, ratio(1, np.sqrt(links.sum(axis=1))))
+
+
+@dataclass(frozen=True)
+class Blend:
+    views: Mapping[Feature, View]
+    direct: Likeness
+    steps: sparse.csr_array
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        walk, sure = self.steps[rows], confidence(self.views)
+        for _ in range(STEPS - 1):
+            walk = walk @ self.steps
+        walk = (walk / FAINT_WALK).log1p() * sure[rows, None] * sure
+        total = self.direct.scores(rows) + WALK * walk
+        scores = np.tanh(total / 2 * (total > NEGLIGIBLE))
+        scores[np.arange(len(rows)), rows] = sure[rows] > 0
+        return scores

@@ -1,0 +1,140 @@
+"""Grouping subreddits, choosing among groupings, naming groups, and knowing them again."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+NONE = -1  # the cluster of a subreddit that is in none
+SILHOUETTE_SAMPLE = 2000
+LABEL_TERMS = 3
+SAME_CLUSTER = 1 / 3  # the least Jaccard index of the members that both releases have
+
+
+class Method(NamedTuple):
+    parameter: str
+    most_fitted: int  # subreddits, from the largest; each of the rest joins its nearest
+
+
+METHODS = {
+    "kmeans": Method("n_clusters", 20_000),
+    # These two cost time, or memory, for every pair.
+    "hdbscan": Method("min_cluster_size", 4000),
+    "affinity": Method("preference", 2000),
+}
+
+
+def sweep(method: str, n: int) -> list[float]:
+    """The values of the method's parameter that are worth trying on `n` subreddits."""
+    if method == "kmeans":
+        scales = np.geomspace(0.6, 1.5, 4 if n > 500 else 10)
+        return sorted({max(1, round(scale * n**0.5)) for scale in scales})
+    if method == "hdbscan":
+        return sorted({max(2, round(scale * min(n, 4000) ** 0.5)) for scale in (0.1, 0.2, 0.4)})
+    return [-8.0, -3.0, -1.0]  # in squared distances, which run from 0 to 4
+
+
+def _estimator(method: str, value: float) -> Any:
+    from sklearn import cluster
+
+    if method == "kmeans":
+        return cluster.KMeans(int(value), n_init=1, max_iter=50, random_state=0)
+    if method == "hdbscan":
+        return cluster.HDBSCAN(int(value), min_samples=2, algorithm="brute", copy=True)
+    return cluster.AffinityPropagation(preference=value, damping=0.8, random_state=0)
+
+
+def partition(vectors: np.ndarray, sizes: np.ndarray, method: str, value: float) -> np.ndarray:
+    """Each row's cluster, numbered from the one with most members."""
+    # scikit-learn takes a second to import, which only this task should pay.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.metrics import pairwise_distances_argmin
+
+    largest_first = np.argsort(-sizes, kind="stable")
+    placed = largest_first[vectors.any(axis=1)[largest_first]]
+    fitted, rest = np.split(placed, [METHODS[method].most_fitted])
+    found = np.full(len(vectors), NONE)
+    if len(fitted) > 1:
+        # A clustering that failed to converge shows as such in the selection table.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            found[fitted] = _estimator(method, value).fit_predict(vectors[fitted])
+    if len(rest):
+        found[rest] = found[fitted][pairwise_distances_argmin(vectors[rest], vectors[fitted])]
+    ids, first, members = np.unique(found[found != NONE], return_index=True, return_counts=True)
+    number = np.full(len(vectors) + 1, NONE)
+    number[ids[np.lexsort((first, -members))]] = np.arange(len(ids))
+    return number[found]
+
+
+def modularity(links: sparse.csr_array, clusters: np.ndarray) -> float:
+    """Newman's: the share of link weight within clusters, less the share expected by chance."""
+    if not (total := links.sum()):
+        return 0.0
+    edges, member = links.tocoo(), clusters != NONE
+    within = edges.data[(clusters[edges.row] == clusters[edges.col]) & member[edges.row]].sum()
+    shares = np.bincount(clusters[member], links.sum(axis=1)[member]) / total
+    return float(within / total - (shares**2).sum())
+
+
+def silhouette(vectors: np.ndarray, clusters: np.ndarray) -> float | None:
+    from sklearn.metrics import silhouette_score
+
+    members = np.random.default_rng(0).permutation(np.flatnonzero(clusters != NONE))
+    sample = members[:SILHOUETTE_SAMPLE]
+    if not 1 < len(set(clusters[sample])) < len(sample):
+        return None
+    return float(silhouette_score(vectors[sample], clusters[sample]))
+
+
+def labels(members: pl.DataFrame, top_terms: pl.DataFrame) -> pl.DataFrame:
+    """Each cluster's name: terms that lead many of its members' lists, and few others'."""
+    members = members.drop_nulls("cluster")
+    votes = (
+        top_terms.join(members, "subreddit")
+        .group_by("cluster", "term")
+        # In whole numbers, whose sum does not depend on their order.
+        .agg(votes=(10_000 // (pl.col("rank").cast(pl.Int64) + 9)).sum())
+        .with_columns(weight=pl.col("votes") ** 2 / pl.col("votes").sum().over("term").sqrt())
+        .sort("weight", "term", descending=[True, False])
+        .group_by("cluster")
+        .agg(pl.col("term").head(10 * LABEL_TERMS))
+    )
+    terms = {cluster: _unlike(ranked) for cluster, ranked in votes.iter_rows()}
+    largest = members.sort("n_comments", "subreddit", descending=[True, False]).group_by("cluster")
+    named = [
+        (cluster, ", ".join(terms.get(cluster) or [f"r/{name}" for name in names]))
+        for cluster, names in largest.agg(pl.col("subreddit").head(LABEL_TERMS)).iter_rows()
+    ]
+    return pl.DataFrame(named, {"cluster": pl.Int64, "label": pl.String}, orient="row")
+
+
+def _unlike(ranked: list[str]) -> list[str]:
+    """The first terms, passing over such as "songs" after "song"."""
+    chosen: list[str] = []
+    for term in ranked:
+        if not any(term.startswith(other) or other.startswith(term) for other in chosen):
+            chosen.append(term)
+    return chosen[:LABEL_TERMS]
+
+
+def lasting_ids(new: pl.DataFrame, old: pl.DataFrame, first_unused: int) -> dict[int, int]:
+    """For each new cluster, the id of the old one that it continues, or else an unused id."""
+    both = pl.col("len")
+    either = both.sum().over("cluster") + both.sum().over("old") - both
+    pairs = (
+        new.join(old.select("subreddit", old="cluster"), "subreddit")
+        .group_by("cluster", "old")
+        .len()
+        .select("cluster", "old", jaccard=both / either)
+        .drop_nulls()
+        .filter(pl.col("jaccard") >= SAME_CLUSTER)
+        .sort(-pl.col("jaccard"), "cluster", "old")
+    )
+    ids: dict[int, int] = {}
+    for cluster, earlier, _ in pairs.iter_rows():
+        if cluster not in ids and earlier not in ids.values():
+            ids[cluster] = earlier
+    fresh = sorted(set(new["cluster"].drop_nulls()) - set(ids))
+    return ids | {cluster: first_unused + n for n, cluster in enumerate(fresh)}

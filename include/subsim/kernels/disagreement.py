@@ -1,0 +1,29 @@
+"""Pairs on which text and authors disagree."""
+
+import numpy as np
+import polars as pl
+
+from subsim.kernels import gram
+from subsim.kernels.blend import View
+
+ALIKE = 2.0  # standard deviations above the two subreddits' mean cosines
+UNALIKE = 0.1  # cosine of embeddings
+LEAST_TRUST = 0.15
+MOST_PAIRS = 5  # for each subreddit
+
+
+def only_by(alike: View, unalike: View) -> pl.DataFrame:
+    """Pairs that stand out in one view and not in the other, though it has the evidence to."""
+    pairs = alike.standout.tocoo()
+    known = np.minimum(alike.trust, unalike.trust) >= LEAST_TRUST
+    strength = pairs.data.round(gram.DECIMALS)
+    apart = (alike.standout * (unalike.standout > 0) - alike.standout)[pairs.row, pairs.col] != 0
+    best = (
+        pl.DataFrame({"row": pairs.row, "column": pairs.col, "strength": strength})
+        .filter(known[pairs.row] & known[pairs.col] & (strength >= ALIKE) & apart)
+        .sort("row", "strength", "column", descending=[False, True, False])
+        .filter(pl.int_range(pl.len()).over("row") < 2 * MOST_PAIRS)
+    )
+    vectors = unalike.vectors
+    cosines = np.array([vectors[a] @ vectors[b] for a, b, _ in best.iter_rows()])
+    return best.filter(cosines < UNALIKE).filter(pl.int_range(pl.len()).over("row") < MOST_PAIRS)

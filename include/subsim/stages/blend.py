@@ -1,0 +1,107 @@
+"""Fitting `blend` to a set of vectors."""
+
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from scipy import sparse
+
+from subsim.kernels import blend, naming
+from subsim.kernels.measures import Feature, Strip, Vectors, cosine, ratio
+from subsim.stages.lsa import embed
+from subsim.stages.spaces import prepare, strips
+from subsim.stages.vectors import members_file, slab_files
+from subsim.store.files import map_arrays, scan, write_arrays
+from subsim.tasks import Runner, Sizes, run_grouped
+
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+MODEL = "blend.model"
+
+
+def _voices(slab: Path) -> np.ndarray:
+    return blend.voices(map_arrays(slab))
+
+
+def _read_names(folder: Path, scratch: Path) -> None:
+    names = scan(members_file(folder)).collect()["subreddit"]
+    write_arrays(naming.spellings(names), scratch / "spellings")
+    write_arrays(naming.name_words(names), scratch / "name-words")
+
+
+def _find_words(slab_file: Path, scratch: Path, out: Path) -> None:
+    slab = map_arrays(slab_file)
+    terms, spaces = map_arrays(scratch / "spaces")
+    weights = terms["term"].weigh(slab) * slab.by_entry(ratio(1, spaces[terms["term"]].norms))
+    write_arrays(naming.words_in(slab, weights, map_arrays(scratch / "name-words")), out)
+
+
+def _shortlist(rows: np.ndarray, scratch: Path, out: Path) -> None:
+    vectors, spaces = map_arrays(scratch / "spaces")
+    lists = {
+        feature: blend.standouts(cosine(of, Strip(spaces, rows)), rows)
+        for feature, of in vectors.items()
+    }
+    spellings = map_arrays(scratch / "spellings")
+    lists["spelling"] = blend.shortlist((spellings[rows] @ spellings.T).toarray(), rows)
+    write_arrays(lists, out)
+
+
+def _weigh_signals(
+    totals: dict[Feature, np.ndarray],
+    embeddings: dict[Feature, Path],
+    shortlists: list[Path],
+    words: list[Path],
+    scratch: Path,
+) -> None:
+    lists = list(map(map_arrays, shortlists))
+    listed = {name: sparse.vstack([strip[name] for strip in lists], "csr") for name in lists[0]}
+    views = {
+        feature: blend.View.of(
+            feature, totals[feature], map_arrays(embeddings[feature]).vectors, listed[feature]
+        )
+        for feature in FEATURES
+    }
+    by_name = {
+        "spelling": blend.mutual(listed["spelling"]),
+        "naming": naming.naming(list(map(map_arrays, words))),
+    }
+    write_arrays(blend.likeness(views, by_name, blend.LINK), scratch / "linking")
+    write_arrays((views, blend.likeness(views, by_name, blend.SCORE)), scratch / "direct")
+
+
+def _link(rows: np.ndarray, scratch: Path) -> sparse.csr_array:
+    return blend.shortlist(map_arrays(scratch / "linking").scores(rows), rows, blend.LINKS)
+
+
+def _write_model(nearest: sparse.csr_array, scratch: Path, out: Path) -> None:
+    views, direct = map_arrays(scratch / "direct")
+    write_arrays(blend.Blend(views, direct, blend.walk_steps(nearest)), out)
+
+
+def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner) -> None:
+    """Write the `Blend` of the vectors in `folder` into `out`."""
+    scratch.mkdir()
+    slabs = {feature: slab_files(folder, feature) for feature in FEATURES}
+    counts = {feature: [partial(_voices, slab) for slab in slabs[feature]] for feature in FEATURES}
+    counted = run_grouped(run, "Blend", counts)
+    totals = {feature: np.sum(by_slab, axis=0) for feature, by_slab in counted.items()}
+    vectors = {feature: Vectors(feature, blend.Surprise(totals[feature])) for feature in FEATURES}
+    spaces = prepare(list(vectors.values()), folder, scratch / "weighted", "Blend", run)
+    write_arrays((vectors, spaces), scratch / "spaces")
+    embeddings = {feature: scratch / f"{feature}.embedding" for feature in FEATURES}
+    embed({embeddings[f]: spaces[vectors[f]] for f in FEATURES}, blend.DIMENSIONS, "Blend", run)
+
+    run("Blend", [partial(_read_names, folder, scratch)])
+    n = len(totals["term"])
+    cut = strips(np.arange(n), n, sizes)
+    shortlists = [scratch / f"{rows[0]}.lists" for rows in cut]
+    words = [scratch / f"{slab.name}.words" for slab in slabs["term"]]
+    tasks = [partial(_shortlist, r, scratch, to) for r, to in zip(cut, shortlists, strict=True)]
+    tasks += [
+        partial(_find_words, s, scratch, to) for s, to in zip(slabs["term"], words, strict=True)
+    ]
+    run("Blend", tasks)
+    run("Blend", [partial(_weigh_signals, totals, embeddings, shortlists, words, scratch)])
+    nearest = sparse.vstack(run("Blend", [partial(_link, r, scratch) for r in cut]), "csr")
+    run("Blend", [partial(_write_model, nearest, scratch, out / MODEL)])
