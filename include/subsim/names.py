@@ -14,9 +14,12 @@ _NAME = re.compile(r"[\w.:-]+|\[deleted\]")
 
 def clean_name(typed: str, kind: Kind = "subreddit") -> str:
     """`Python`, `r/Python`, `/r/python/` and the page's URL all give `python`."""
-    text = typed.strip().lower()
-    prefixed = re.search(rf"(?:^|/)(?:{_PREFIX[kind]})/\s*([^/?#]+)", text)
-    return prefixed[1].strip() if prefixed else text
+    # Text copied from a page brings Markdown's escapes and zero-width spaces with it.
+    text = re.sub(r"[\\\u200b]", "", typed).strip().lower().removeprefix("@")
+    prefixed = re.fullmatch(
+        rf"(?:[\w.:/-]*?/)??(?:{_PREFIX[kind]})/ ?([^/?#\s]+)([/?#][^\s,;]*)?", text
+    )
+    return prefixed[1] if prefixed else text
 
 
 def read_names(path: Path, kind: Kind) -> list[str]:

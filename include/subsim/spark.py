@@ -16,9 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import psutil
-
+from subsim import machine
 from subsim.errors import SubsimError
+from subsim.machine import DRIVER_MEMORY, WINDOW_MEMORY, WORKING_MEMORY
 from subsim.progress import Progress
 from subsim.settings import Settings
 from subsim.store.layout import Store
@@ -27,8 +27,6 @@ from subsim.tasks import Result, Task, report_share
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
-GIB = 1 << 30
-TASK_MEMORY = 3 * GIB  # a 2 GiB zstd window, and the rows in hand
 TRIES = 3
 WORKER_ENVIRONMENT = {
     # Spark gives each task one core.
@@ -46,14 +44,13 @@ def master(settings: Settings) -> str:
     """The default becomes as many local cores as this machine has memory for."""
     if settings.master != "local[*]":
         return settings.master
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    fit = (psutil.virtual_memory().total - GIB) // TASK_MEMORY
-    return f"local[{max(1, min(cores, fit))},{TRIES}]"
+    fit = (machine.memory() - DRIVER_MEMORY) // (WINDOW_MEMORY + WORKING_MEMORY)
+    return f"local[{max(1, min(machine.cores(), fit))},{TRIES}]"
 
 
 def configuration(settings: Settings) -> dict[str, str]:
     # The JVM only schedules, so it is tuned to start quickly and stay small.
-    java = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+    java = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData"
     conf = {
         "spark.master": master(settings),
         "spark.driver.memory": "1g",
@@ -185,4 +182,5 @@ class Cluster:
 
     def close(self) -> None:
         if self._context is not None:
-            self._context.stop()
+            with contextlib.suppress(ConnectionError):  # the JVM has died
+                self._context.stop()

@@ -14,6 +14,7 @@ from subsim.settings import load_settings
 from subsim.status import status
 
 QUICK = {"measures": "term,author", "analysis": False, "phrase_sample": 1, "phrase_min_pmi": 2}
+QUICK |= {"min_comments": 2}
 ROWS = generate(7, 700, "2019-10-01", "2020-01-01")
 TEXT_JOBS = {"Reading dumps", "Pass 1: sampling", "Pass 2: counting"}
 
@@ -74,7 +75,7 @@ def test_phrases_are_learnt_again_on_request_or_doubling(first, build, tmp_path)
 
 
 def test_lists_with_other_settings_live_side_by_side(first, build):
-    assert build(phrase_min_count=40, weekly=False).table("phrases") != first.table("phrases")
+    assert build(phrase_min_count=100, weekly=False).table("phrases") != first.table("phrases")
     assert build(top_k=2, weekly=False).jobs.keys().isdisjoint(TEXT_JOBS)
 
 

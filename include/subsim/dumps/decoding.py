@@ -26,6 +26,7 @@ DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     ".bz2": bz2.BZ2Decompressor,
     ".xz": lzma.LZMADecompressor,
 }
+PACKED = (*DECOMPRESSORS, ".gz")
 
 
 def _streams(file: BinaryIO, start: Callable[[], Any]) -> Iterator[bytes]:

@@ -25,7 +25,7 @@ _NAMED = re.compile(
     rf"({_DATED}|{_PER_SUBREDDIT}){_COPY}(\.(jsonl?|ndjson|csv|zst_blocks))?{_CODEC}"
 )
 _UNNAMED = re.compile(rf".*(\.(jsonl|ndjson){_CODEC}|\.zst)")
-_SUBMISSIONS = re.compile(r"^rs_(v2_)?\d|(^|_)(submissions|posts)\b")
+_SUBMISSIONS = re.compile(r"^rs_(v2_)?20\d\d-|(^|_)(submissions|posts)\b")
 
 
 def sha256_of(path: Path) -> str:
@@ -40,6 +40,10 @@ class Dump:
     @property
     def kind(self) -> Kind:
         return "submissions" if _SUBMISSIONS.search(self.path.name.lower()) else "comments"
+
+    @property
+    def codec(self) -> str:
+        return self.path.suffix.lower()
 
     @property
     def days(self) -> list[date]:

@@ -137,7 +137,7 @@ def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:
     size = dump.path.stat().st_size
     writer = _Writer(dump, sha256, folder, sizes)
     with dump.path.open("rb") as file:
-        for batch in _ahead(_batches(file, dump.path.suffix.lower(), sizes.text_bytes // 8), 4):
+        for batch in _ahead(_batches(file, dump.codec, sizes.text_bytes // 8), 4):
             writer.add(batch)
             report_share.get()(file.tell() / size)
     writer.flush()

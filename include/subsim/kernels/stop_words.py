@@ -15,7 +15,7 @@ towards under until up upon via with within without
 and or nor but yet so if then than because although though unless whether while as else therefore
 thus also too very really quite rather just only even still already again ever never always often
 sometimes here there now not yes yeah yep nope oh ok okay well like maybe perhaps actually
-etc e.g i.e vs
+etc e.g i.e vs tl;dr tl:dr tl,dr tldr
 im ive dont doesnt didnt isnt arent wasnt werent cant couldnt wont wouldnt shouldnt havent hasnt
 youre youve theyre thats theres whats hes shes
 """

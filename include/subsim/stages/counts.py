@@ -13,6 +13,7 @@ from subsim.periods import cells_of
 from subsim.stages.months import month_in_pieces
 from subsim.stages.phrases import settle_phrase_list
 from subsim.stages.plan import Plan
+from subsim.stages.selection import select_subreddits
 from subsim.store.comments import Month, Piece
 from subsim.store.files import part, scan, write_frame
 from subsim.tasks import Runner, run_grouped
@@ -40,6 +41,7 @@ def _count(
 
 
 def count_months(plan: Plan, run: Runner) -> dict[str, int]:
+    select_subreddits(plan)  # refuses an impossible release now, not after the counting
     settle_phrase_list(plan, run)
     assert plan.phrase_list is not None
     (phrase_list,) = plan.phrase_list.files("phrases")

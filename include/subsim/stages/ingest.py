@@ -7,6 +7,7 @@ from pathlib import Path
 from subsim.dumps.decoding import BadDump
 from subsim.dumps.discovery import Dump, located, sha256_of
 from subsim.errors import SubsimError
+from subsim.stages.limits import check_ingest
 from subsim.stages.plan import Plan
 from subsim.store.layout import Store
 from subsim.store.ledger import File, Ledger, Source
@@ -30,11 +31,13 @@ def _stands(path: str, file: File) -> bool:
     return Path(path).is_file() and Dump(Path(path)).stamp() == file.stamp
 
 
-def failures(ledger: Ledger) -> dict[str, str]:
+def failures(ledger: Ledger, given: Sequence[Dump] = (), others: bool = True) -> dict[str, str]:
+    """Why each of the given dumps failed; and each other failed file that is still as it was."""
+    paths = {str(dump.path) for dump in given}
     return {
         path: file.failure
         for path, file in ledger.files.items()
-        if file.failure and _stands(path, file)
+        if file.failure and (path in paths or (others and _stands(path, file)))
     }
 
 
@@ -56,10 +59,16 @@ def _recognise(ledger: Ledger, dump: Dump) -> str | None:
     return sha256 if sha256 in sizes and dump.listed_checksum() in (None, sha256) else None
 
 
+def _refuse_mixing(ledger: Ledger, arriving: list[Source]) -> None:
+    named = {source.synthetic: source.name for source in (*ledger.sources.values(), *arriving)}
+    if len(named) > 1:
+        raise SubsimError(
+            f"A home cannot hold both synthetic dumps ({named[True]}) and real ones "
+            f"({named[False]}), so nothing was added. Give each kind a home of its own: --home."
+        )
+
+
 def _objection(ledger: Ledger, file: File, source: Source, arriving: set[str]) -> str | None:
-    if any(held.synthetic != source.synthetic for held in ledger.sources.values()):
-        ours, theirs = ("synthetic", "real") if source.synthetic else ("real", "synthetic")
-        return f"is {ours}, and this home holds {theirs} dumps. Give it a home of its own: --home."
     if file.held is None or file.held in arriving:
         return None
     old, new = (sum(s.rows.values()) for s in (ledger.sources[file.held], source))
@@ -105,10 +114,13 @@ def ingest(plan: Plan, dumps: Sequence[Dump], asked_for: Sequence[Path], run: Ru
     if unread:
         from subsim.dumps.reading import read_dump
 
+        check_ingest(plan, unread)
         tasks = [partial(read_dump, dump, stamps[dump], plan.store, plan.sizes) for dump in unread]
         outcomes |= zip(unread, run("Reading dumps", tasks), strict=True)
 
-    arriving = {source.sha256 for source in outcomes.values() if isinstance(source, Source)}
+    sources = [source for source in outcomes.values() if isinstance(source, Source)]
+    _refuse_mixing(ledger, sources)
+    arriving = {source.sha256 for source in sources}
     for dump in stamps:
         outcome, before = outcomes[dump], ledger.files.get(str(dump.path))
         file = File(stamp=stamps[dump], held=before and before.held, forgotten=outcome is None)

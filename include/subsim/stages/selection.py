@@ -6,10 +6,9 @@ import polars as pl
 
 from subsim.errors import SubsimError
 from subsim.periods import Cell, by_month
+from subsim.stages.limits import check_release
 from subsim.stages.plan import Plan
 from subsim.store.files import scan
-
-LARGEST_MATRIX = 30_000  # subreddits: 3.6 GB, and a column for each
 
 
 def activity(plan: Plan, cells: dict[str, list[int]]) -> pl.DataFrame:
@@ -84,11 +83,5 @@ def select_subreddits(plan: Plan) -> pl.DataFrame:
             f"{subreddits['n_comments'].max()!s} comments. Lower min_comments, which is "
             f"{settings.min_comments}, or add dumps."
         )
-    included = int(subreddits["included"].sum())
-    if plan.public_settings["matrices"] and included > LARGEST_MATRIX:
-        raise SubsimError(
-            f"A full matrix of {included:,} subreddits would take {4 * included**2 / 1e9:.1f} GB; "
-            f"the limit is {LARGEST_MATRIX:,} subreddits. Lower top_n, or publish neighbours only "
-            "with --matrices none."
-        )
+    check_release(plan, int(subreddits["included"].sum()))
     return subreddits

@@ -4,6 +4,7 @@ Tables are sorted by a 64-bit key and cut into small row groups. A task that wan
 keys then reads little else, so the files themselves do the work of a shuffle.
 """
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,11 @@ def part(folder: Path, name: str, number: int | str = 0) -> Path:
 
 
 def write_frame(frame: pl.DataFrame, path: Path, group_rows: int = 32_768) -> Path:
-    with replacing(path) as unfinished, unfinished.open("wb") as file:
-        frame.write_parquet(file, compression_level=1, row_group_size=group_rows)
+    # Through memory, so that a full disk is an OSError, which Polars would hide in one of its own.
+    packed = io.BytesIO()
+    frame.write_parquet(packed, compression_level=1, row_group_size=group_rows)
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(packed.getbuffer())
     return path
 
 

@@ -1,0 +1,135 @@
+"""Kill builds at random moments, and check that nothing is lost or wrong afterwards.
+
+python benchmarks/soak.py --kills 100
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+from subsim.release.layout import read_manifest
+from subsim.sample import write_sample
+
+SUBSIM = Path(sys.executable).with_name("subsim")
+VICTIMS = ("driver", "everything", "jvm", "worker")
+
+
+class Build:
+    """A `subsim build`, whose processes can be told by a mark in their environment."""
+
+    def __init__(self, dumps: Path, home: Path) -> None:
+        self.mark = uuid.uuid4().hex
+        self.process = subprocess.Popen(
+            [SUBSIM, "build", dumps, "--home", home],
+            env=os.environ | {"SOAK_MARK": self.mark},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def processes(self) -> list[psutil.Process]:
+        everyone = psutil.process_iter(["environ"])
+        return [p for p in everyone if (p.info["environ"] or {}).get("SOAK_MARK") == self.mark]
+
+    def kill(self, victim: str) -> bool:
+        found = self.processes()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            python = [p for p in found if "subsim.worker" in p.cmdline()]
+            found = {
+                "driver": [p for p in found if p.pid == self.process.pid],
+                "everything": found,
+                "jvm": [p for p in found if p.name() == "java"],
+                "worker": [p for p in python if p.parent() in python][:1],
+            }[victim]
+            for process in found:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            return bool(found)
+        return False
+
+    def finish(self) -> tuple[int, str]:
+        """The exit status and output, once every process of the build has gone."""
+        output = self.process.communicate(timeout=900)[0]
+        deadline = time.monotonic() + 60
+        while left := self.processes():
+            assert time.monotonic() < deadline, f"left running: {left}"
+            time.sleep(0.2)
+        return self.process.returncode, output
+
+
+def complete(dumps: Path, home: Path) -> None:
+    status, output = Build(dumps, home).finish()
+    assert status == 0, output
+    assert not (home / "store" / "scratch").exists()
+    assert not [*home.glob("published/.stag*/*"), *home.glob("published/releases/.*")]
+
+
+def latest(home: Path) -> tuple[str, object] | None:
+    """The id and data of the latest release, which must verify."""
+    link = home / "published" / "latest"
+    if not link.is_symlink():
+        return None
+    subprocess.run([SUBSIM, "verify", "--home", home], check=True, capture_output=True)
+    manifest = read_manifest(link.resolve()).model_dump()
+    data = {k: v for k, v in manifest["files"].items() if k.startswith(("data/", "matrices/"))}
+    return manifest["id"], data
+
+
+def soak(folder: Path, kills: int, seed: int) -> Counter[str]:
+    rng, done = random.Random(seed), Counter[str]()
+    dumps, base, home = folder / "dumps", folder / "base", folder / "home"
+    files = write_sample(dumps, comments=3000)
+    shutil.copytree(dumps, folder / "earlier", ignore=lambda *_: [p.name for p in files[-2:]])
+    complete(folder / "earlier", base)
+
+    def reset(empty: bool) -> None:
+        shutil.rmtree(home, ignore_errors=True)
+        if not empty:
+            shutil.copytree(base, home, symlinks=True)
+
+    undisturbed = {}
+    for empty in (True, False):
+        reset(empty)
+        before, started = latest(home), time.monotonic()
+        complete(dumps, home)
+        undisturbed[empty] = time.monotonic() - started, before, latest(home)
+
+    while sum(done[victim] for victim in VICTIMS) < kills:
+        reset(empty := rng.random() < 0.5)
+        seconds, before, after = undisturbed[empty]
+        # Each try picks up where the last was killed, so that kills fall in every stage.
+        for _ in range(6):
+            build, victim = Build(dumps, home), rng.choices(VICTIMS, (3, 4, 1, 1))[0]
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                build.process.wait(seconds * rng.uniform(0.2, 0.85))
+            done[victim] += build.kill(victim)
+            status, _ = build.finish()
+            assert (now := latest(home)) in (before, after)
+            if status == 0 or now == after:
+                break
+        complete(dumps, home)
+        assert latest(home) == after
+        done["rounds"] += 1
+        print(dict(done), flush=True)
+    return done
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        soak(Path(scratch), arguments.kills, arguments.seed)
+    print("Nothing lost, nothing wrong, nothing left behind.")
