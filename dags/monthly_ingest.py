@@ -8,8 +8,8 @@ the `comments` asset, which starts `similarity_refresh`.
 - **The wait** ends when `RC_YYYY-MM`, or a dump for each of the month's days, is in the watched
   folder and has stopped changing. Dumps come weeks late, so a run that is *deferred* is normal.
 - **If `ingest` fails** on bad data, its log ends with the file and the fault, and it is not
-  retried. Nothing is published until that file is replaced, removed, or dropped with `subsim
-  forget`.
+  retried. Nothing is published until that file is replaced, removed, or dropped with
+  `subsim forget`.
 - **Past months:** `airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest`
 """
 

@@ -97,9 +97,11 @@ class PipelineOperator(SparkSubmitOperator):
         }
         try:
             super().execute(context)
-        except AirflowException:
+        except AirflowException as error:
             # With no outcome the job was cut short, and a retry may well succeed.
             if not (folder / OUTCOME).exists():
+                last_line = str(error).strip().splitlines()[-1]
+                report(context, [f"The job stopped unexpectedly, after: {last_line}"])
                 raise
         outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
         if outcome.error:
