@@ -14,13 +14,12 @@ MOST_PAIRS = 5  # for each subreddit
 
 def only_by(alike: View, unalike: View) -> pl.DataFrame:
     """Pairs that stand out in one view and not in the other, though it has the evidence to."""
-    pairs = alike.standout.tocoo()
+    pairs = (alike.standout - alike.standout * (unalike.standout > 0)).tocoo()
     known = np.minimum(alike.trust, unalike.trust) >= LEAST_TRUST
     strength = pairs.data.round(gram.DECIMALS)
-    apart = (alike.standout * (unalike.standout > 0) - alike.standout)[pairs.row, pairs.col] != 0
     best = (
         pl.DataFrame({"row": pairs.row, "column": pairs.col, "strength": strength})
-        .filter(known[pairs.row] & known[pairs.col] & (strength >= ALIKE) & apart)
+        .filter(known[pairs.row] & known[pairs.col] & (strength >= ALIKE))
         .sort("row", "strength", "column", descending=[False, True, False])
         .filter(pl.int_range(pl.len()).over("row") < 2 * MOST_PAIRS)
     )
