@@ -72,7 +72,7 @@ def complete(dumps: Path, home: Path) -> None:
     status, output = Build(dumps, home).finish()
     assert status == 0, output
     assert not (home / "store" / "scratch").exists()
-    assert not [*home.glob("published/.stag*/*"), *home.glob("published/releases/.*")]
+    assert not (home / "published" / ".scratch").exists()
 
 
 def latest(home: Path) -> tuple[str, object] | None:

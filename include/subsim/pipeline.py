@@ -83,6 +83,7 @@ class Summary(BaseModel):
     dumps_read: int = 0
     passed_over: list[Path] = []
     done: dict[str, dict[str, int]] = {}  # by stage: what it made, and how many
+    ended: dict[str, float] = {}  # by stage: when, in Unix time
     comments_held: int = 0
     months_held: int = 0
     warnings: list[str] = []
@@ -157,7 +158,7 @@ def run(
         settings, progress, meanwhile=partial(_warm_up, until == "publish" or bool(request.paths))
     )
     runner = runner or cluster
-    with Store(settings.home).lock(), closing(cluster):
+    with Store(settings.home).lock(), closing(cluster), closing(progress):
         plan, found = _open(settings, request)
         summary.passed_over = found.passed_over
         # Airflow names each file that it finds; only a person's naming one overrides `forget`.
@@ -174,6 +175,7 @@ def run(
 
                 progress.stage(STAGES[name].title)
                 summary.done[name] = STEPS[name](plan, runner)
+                summary.ended[name] = time.time()
         if until == "publish":
             progress.stage(STAGES[until].title)
             summary.release = _publish(plan, request.origin, runner)

@@ -27,7 +27,7 @@ def test_kills_in_every_stage(sample_dumps, sample_output, tmp_path):
         ("everything", "store/scratch/*/2019-*.parquet"),
         ("driver", "store/scratch/*/term.*.parquet"),
         ("jvm", "store/scratch/*/exact"),
-        ("everything", "published/.stag*/*"),
+        ("everything", "published/.scratch/*"),
     ]:
         build = Build(sample_dumps, tmp_path)
         when(build, tmp_path, moment)

@@ -19,18 +19,20 @@ from subsim.kernels.tfidf import Slab
 
 DIMENSIONS = 150
 LISTED = 100  # others that a subreddit keeps for each signal
-LINKS = 6  # nearest others that the walk may step to
+LINKS = 10  # nearest others that the walk may step to
 STEPS = 4
 FAINT_WALK = 3e-4  # a walk's chance counts by its logarithm from about here
 
-# The voices at which a feature counts half; and the weight of having no evidence at all.
+# The voices at which a feature is half trusted; and the trust that halves a subreddit's scores.
 HALF_TRUST: dict[Feature, float] = {"term": 300, "author": 200}
 DOUBT = 0.05
 
-# The weight of each signal in the score, beside 1 for the cosine of embeddings; and in the links.
-SCORE = {"standout": 0.02, "spelling": 1.2, "naming": 0.4}
-LINK = {"standout": 0.25, "spelling": 1.5, "naming": 1.5}
-WALK = 0.07
+# The weight of each signal, beside 1 for the cosine of embeddings.
+STANDOUT: dict[Feature, float] = {"term": 0.05, "author": 0.1}
+SPELLING = 1.6
+NAMING = 1.4
+WALK = 0.09
+LINK_COSINE = 0.1  # links are chosen mostly by the sharper signals
 
 
 def voices(slab: Slab) -> np.ndarray:
@@ -98,40 +100,45 @@ class View:
 
 @dataclass(frozen=True)
 class Likeness:
-    """Dot products of `vectors`, plus what is `listed` for a few pairs."""
+    """The signals that compare two subreddits directly."""
 
+    sure: np.ndarray  # what a subreddit's scores are shrunk by, for want of evidence
     vectors: np.ndarray
-    listed: sparse.csr_array
+    standout: sparse.csr_array
+    by_name: sparse.csr_array
 
-    def scores(self, rows: np.ndarray) -> np.ndarray:
-        return self.vectors[rows] @ self.vectors.T + self.listed[rows]
+    @classmethod
+    def of(
+        cls, views: Mapping[Feature, View], spelling: sparse.csr_array, naming: sparse.csr_array
+    ) -> Self:
+        """A subreddit splits its weight between the views by its trust in each."""
+        trust = np.sum([view.trust for view in views.values()], axis=0)
+        sure = np.sqrt(trust / (trust + DOUBT))
+        shares = {f: np.sqrt(ratio(view.trust, trust)) * sure for f, view in views.items()}
+        term, author = (STANDOUT[f] * _scaled(views[f].standout, shares[f]) for f in views)
+        return cls(
+            sure,
+            np.hstack([view.vectors * shares[f][:, None] for f, view in views.items()]),
+            term + author,
+            _scaled(SPELLING * mutual(spelling) + NAMING * naming, sure),
+        )
+
+    def scores(self, rows: np.ndarray, cosine_weight: float = 1) -> np.ndarray:
+        cosines = self.vectors[rows] @ self.vectors.T
+        # Names mislead, as meteorology and futurology do, unless something else agrees.
+        by_name = self.by_name[rows] * np.clip(0.5 + cosines, 0, 1)
+        return cosine_weight * cosines + (self.standout[rows] + by_name)
 
 
-def confidence(views: Mapping[Feature, View]) -> np.ndarray:
-    """What a subreddit's scores are shrunk by, for want of evidence."""
-    trust = np.sum([view.trust for view in views.values()], axis=0)
-    return np.sqrt(trust / (trust + DOUBT))
-
-
-def likeness(
-    views: Mapping[Feature, View],
-    by_name: Mapping[str, sparse.csr_array],
-    weights: Mapping[str, float],
-) -> Likeness:
-    """A subreddit splits its weight between the views by its trust in each."""
-    trust, sure = np.sum([view.trust for view in views.values()], axis=0), confidence(views)
-    vectors, listed = [], [weights[name] * _scaled(by_name[name], sure) for name in by_name]
-    for view in views.values():
-        share = np.sqrt(ratio(view.trust, trust)) * sure
-        vectors.append(view.vectors * share[:, None])
-        listed.append(weights["standout"] * _scaled(view.standout, share))
-    return Likeness(np.hstack(vectors), sum(listed[1:], listed[0]))
+def links(direct: Likeness, rows: np.ndarray) -> sparse.csr_array:
+    """Cubed, so that a walk mostly takes the strongest."""
+    return shortlist(direct.scores(rows, LINK_COSINE), rows, LINKS).power(3)
 
 
 def walk_steps(nearest: sparse.csr_array) -> sparse.csr_array:
     """Links go both ways, and those of a subreddit that many link to count for less."""
-    links = mutual(nearest)
-    return _scaled(links, ratio(1, np.sqrt(links.sum(axis=1))))
+    both_ways = mutual(nearest)
+    return _scaled(both_ways, ratio(1, np.sqrt(both_ways.sum(axis=1))))
 
 
 @dataclass(frozen=True)
@@ -141,11 +148,11 @@ class Blend:
     steps: sparse.csr_array
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        walk, sure = self.steps[rows], confidence(self.views)
+        walk, sure = self.steps[rows], self.direct.sure
         for _ in range(STEPS - 1):
             walk = walk @ self.steps
         walk = (walk / FAINT_WALK).log1p() * sure[rows, None] * sure
         total = self.direct.scores(rows) + WALK * walk
-        scores = np.tanh(total / 2 * (total > NEGLIGIBLE))
+        scores = np.tanh(total / 3 * (total > NEGLIGIBLE))
         scores[np.arange(len(rows)), rows] = sure[rows] > 0
         return scores

@@ -15,7 +15,7 @@ from subsim.kernels.gram import Compressed, Factor
 from subsim.kernels.keys import compiled
 from subsim.kernels.measures import ratio
 
-PASSES = 4  # over the slabs
+PASSES = 5  # over the slabs
 SPARE_DIMENSIONS = 16
 NEGLIGIBLE = 1e-6  # of a unit length: what is left below it is rounding, and has no direction
 
@@ -36,7 +36,9 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 
 def first_basis(n: int, dimensions: int) -> np.ndarray:
     width = dimensions + SPARE_DIMENSIONS
-    return np.eye(n) if n <= width else np.random.default_rng(0).standard_normal((n, width))
+    if n <= width:
+        return np.eye(n)
+    return np.random.default_rng(0).standard_normal((n, width)) / np.sqrt(n)
 
 
 @compiled
@@ -65,8 +67,10 @@ def image(slabs: Iterable[Factor], norms: np.ndarray, basis: np.ndarray) -> np.n
     return out * inverse
 
 
-def next_basis(whole_image: np.ndarray) -> np.ndarray:
-    return linalg.qr(whole_image, mode="economic")[0]
+def next_basis(basis: np.ndarray, whole_image: np.ndarray) -> np.ndarray:
+    """Shifted by half the least eigenvalue in hand, which parts those kept from the rest sooner."""
+    shift = np.linalg.eigvalsh(basis.T @ whole_image)[0] / 2
+    return linalg.qr(whole_image - shift * basis, mode="economic")[0]
 
 
 def embedding(basis: np.ndarray, whole_image: np.ndarray, dimensions: int) -> Embedding:

@@ -13,6 +13,8 @@ from subsim.kernels.tfidf import Slab
 
 SHORTEST_PIECE = 3
 LONGEST_NGRAM = 5
+LONGEST_NAME = 21
+MENTION = 3.0  # against 1 for using the name as a word
 USERS = 50  # subreddits kept for each word: those that it marks out most
 
 
@@ -43,15 +45,26 @@ def spellings(names: pl.Series) -> sparse.csr_array:
 
 
 class Words(NamedTuple):
-    """Terms that are part of a name, as columns."""
+    """The terms that name a subreddit, or part of one, as columns."""
 
     own: sparse.csr_array  # how much each stands for the subreddit that has it in its name
+    mentions: sparse.csr_array  # 1 where it is "r/" and the subreddit's name
     users: sparse.csr_array  # its weight in the unit vectors of those that use it most
 
 
 def name_words(names: pl.Series) -> pl.DataFrame:
-    """The `key` of each term that could be part of a name, with the `share` of it that it is."""
-    pieces = _pieces(names.str.replace_all("_", ""), 21)
+    """The `key` of each term that could be in a name, with the `share` of the name that it is."""
+    plain = names.str.replace_all("_", "")
+    rows = pl.DataFrame({"name": names, "plain": plain}).with_row_index("row")
+    head, tail = pl.col("plain").str.head("cut"), pl.col("plain").str.slice("cut")
+    two_words = (
+        rows.with_columns(cut=pl.int_ranges(1, pl.col("plain").str.len_chars()))
+        .explode("cut")
+        .drop_nulls()
+        .select("row", piece=head + " " + tail, share=pl.lit(1.0))
+    )
+    mentions = rows.select("row", piece="r/" + pl.col("name"), share=pl.lit(0.0))
+    pieces = pl.concat([_pieces(plain, LONGEST_NAME), two_words, mentions])
     return pieces.select("row", "share", key=keys_of(pieces["piece"]))
 
 
@@ -60,18 +73,18 @@ def words_in(slab: Slab, weights: np.ndarray, wanted: pl.DataFrame) -> Words:
     found = wanted.filter(pl.col("key").is_in(pl.Series(slab.keys).implode()))
     keys, column = np.unique(found["key"].to_numpy(), return_inverse=True)
     used = gram.weighted(slab, weights)[:, np.searchsorted(slab.keys, keys)]
-    named = sparse.csr_array((found["share"], (found["row"], column)), used.shape)
+    share, cells = found["share"].to_numpy(), (found["row"].to_numpy(), column)
+    named, mentions = (sparse.csr_array((x, cells), used.shape) for x in (share, share == 0))
     entries = used.tocoo()
     top = pl.DataFrame({"row": entries.row, "column": entries.col, "weight": entries.data}).filter(
         pl.col("weight").round(gram.DECIMALS).rank("max", descending=True).over("column") <= USERS
     )
     users = sparse.csr_array((top["weight"], (top["row"], top["column"])), used.shape)
-    return Words(named * used, users)
+    return Words(named * used, mentions, users)
 
 
 def naming(by_slab: list[Words]) -> sparse.csr_array:
-    """How much each of a pair uses the words in the other's name."""
-    own, users = (sparse.hstack(side, "csr") for side in zip(*by_slab, strict=True))
-    uses = _unit_rows(own) @ users.T
-    uses = (uses + uses.T).sqrt()
-    return (uses - sparse.diags_array(uses.diagonal())).tocsr()
+    """How much each of a pair mentions the other, or uses the words in its name."""
+    own, mentions, users = (sparse.hstack(side, "csr") for side in zip(*by_slab, strict=True))
+    uses = (_unit_rows(own) + MENTION * mentions) @ users.T
+    return (uses + uses.T).tocsr()

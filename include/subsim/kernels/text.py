@@ -22,7 +22,7 @@ LONGEST_WORD = 60
 
 PLACEHOLDERS = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "")
 _GAP = r"(?:[ ^*_()]|&(?:amp;)?(?:nbsp|#32);)+"  # between words in small print
-_SILENT = "|".join(
+SILENT = "|".join(
     [
         r"\A\s*\[ ?(?:deleted|removed)(?: by [^\]\n]{1,200})?\]\s*\z",
         # With more words after it, "I am a bot" is usually a person: "I'm a bot laner".
@@ -34,10 +34,10 @@ _SILENT = "|".join(
         r"this (?:comment|post) has been overwritten",
     ]
 )
-_MAY_BE_SILENT = "[bB]ot|BOT|eleted|emoved|automatically|overwritten"
+MAY_BE_SILENT = "[bB]ot|BOT|eleted|emoved|automatically|overwritten"
 
 _QUOTE = r"(?:>|&(?:amp;)*gt;)"
-_BODY_MARKUP = (
+BODY_MARKUP = (
     (r"(?s)```.*?(?:```|\z)", "\n"),  # fenced code
     (r"(?ms)^~~~\w*\r?$.*?(?:^~~~|\z)", "\n"),
     (r"(?m)^(?: {4}|\t)[ \t]*(?:[^\s*+\d-]|[*+-]\S).*", ""),  # indented code, but no nested list
@@ -45,21 +45,23 @@ _BODY_MARKUP = (
     (r"!\[(?:gif|img|video)\]\([^)\n]*\)?", "\n"),
     (r"\]\((?:[^()\n]|\([^()\n]*\)?)*\)?", " "),  # a link's target
 )
-_MAY_HAVE_MARKUP = r"```|~~~|    |\t|>|gt;|\]\("
+MAY_HAVE_MARKUP = r"```|~~~|    |\t|>|gt;|\]\("
 
-_ENTITY = r"&(?:amp;)*(#?\w{1,10};)"
+ENTITY = r"&(?:amp;)*(#?\w{1,10};)"
 _DOMAINS = "com|org|net|edu|gov|io|co|uk|de|ca|au|tv|gg|ly|fm|info"
-_TOKEN_MARKUP = (
+SPELLING = (
     (r"[’‘`´ʼ]", "'"),
     (r"[\\*™\p{Cf}\p{Me}\x{FE00}-\x{FE0F}]", ""),  # escapes, emphasis, invisible characters
-    (r"(?:https?://|ftp://|\bwww\.)\S*", ","),
-    (r"[\w.+-]+@[\w-]+\.[\w.]+", ","),
-    (rf"[a-z0-9.-]+\.(?:(?:{_DOMAINS})\b(?:\.[a-z]{{2}}\b)?(?:/\S*)?|(?:be|it|me)/\S*)", ","),
-    (r"(?:^|[^\p{L}\p{N}])(?:u/|r/u_|/user/)[\w-]+", ","),
+)
+ADDRESSES = (
+    r"(?:https?://|ftp://|\bwww\.)\S*",
+    r"[\w.+-]+@[\w-]+\.[\w.]+",
+    rf"[a-z0-9.-]+\.(?:(?:{_DOMAINS})\b(?:\.[a-z]{{2}}\b)?(?:/\S*)?|(?:be|it|me)/\S*)",
+    r"(?:^|[^\p{L}\p{N}])(?:u/|r/u_|/user/)[\w-]+",
 )
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
-_BREAKS = r"[.!?,;:()|\"“”«»—–。、।؟،]"
-_WORD_OR_BREAK = "|".join(
+BREAKS = r"[.!?,;:()|\"“”«»—–。、।؟،]"
+WORD_OR_BREAK = "|".join(
     [
         r"r/[a-z0-9_]{2,21}",
         r"[a-z](?:\.[a-z]\b)+",  # u.s, e.g
@@ -67,7 +69,7 @@ _WORD_OR_BREAK = "|".join(
         r"[a-z]{1,2}&[a-z]{1,2}\b",  # d&d, at&t
         r"[0-9]+(?:[.,:][0-9]+)+[a-z]*",
         rf"{_LETTERS}(?:['_]{_LETTERS})*(?:\.js\b)?",
-        _BREAKS + "+",
+        BREAKS + "+",
     ]
 )
 _PLAIN_TOKEN = r"^[A-Za-z]+(?:'[a-z]+)?[.,!?]*$"
@@ -87,14 +89,14 @@ def is_stop_word(word: pl.Expr) -> pl.Expr:
     return word.is_in(sorted(STOP_WORDS)) | word.str.contains(r"^[0-9.,:]+$")
 
 
-def _strip_markup(bodies: pl.Series) -> pl.Series:
+def strip_markup(bodies: pl.Series) -> pl.Series:
     # Literal searches are many times faster than the patterns, and rule most bodies out.
-    suspects = bodies.str.contains(_MAY_BE_SILENT).arg_true()
-    silent = suspects.filter(bodies.gather(suspects).str.contains(f"(?i){_SILENT}"))
+    suspects = bodies.str.contains(MAY_BE_SILENT).arg_true()
+    silent = suspects.filter(bodies.gather(suspects).str.contains(f"(?i){SILENT}"))
     bodies = bodies.clone().scatter(silent, "")
-    marked = bodies.str.contains(_MAY_HAVE_MARKUP).arg_true()
+    marked = bodies.str.contains(MAY_HAVE_MARKUP).arg_true()
     stripped = bodies.gather(marked)
-    for pattern, replacement in _BODY_MARKUP:
+    for pattern, replacement in BODY_MARKUP:
         stripped = stripped.str.replace_all(pattern, replacement)
     return bodies.scatter(marked, stripped)
 
@@ -161,20 +163,21 @@ def _distinct_tokens(bodies: pl.Series) -> tuple[np.ndarray, np.ndarray, pl.Seri
 
 
 def _unescape(token: str) -> str:
-    return re.sub(_ENTITY, lambda entity: html.unescape(f"&{entity[1]}"), token)
+    return re.sub(ENTITY, lambda entity: html.unescape(f"&{entity[1]}"), token)
 
 
-def _clean(tokens: pl.Series) -> pl.Series:
+def clean_tokens(tokens: pl.Series) -> pl.Series:
     """Each token as a list of words and marks that break a sentence."""
     odd = (~tokens.str.contains(_PLAIN_TOKEN)).arg_true()
     cleaned = tokens.gather(odd)
-    escaped = cleaned.str.contains(_ENTITY).arg_true()
+    escaped = cleaned.str.contains(ENTITY).arg_true()
     cleaned.scatter(escaped, pl.Series(map(_unescape, cleaned.gather(escaped)), dtype=pl.String))
-    for step, (pattern, replacement) in enumerate(_TOKEN_MARKUP):
-        if step == 2:
-            cleaned = cleaned.str.normalize("NFKC").str.to_lowercase()
+    for pattern, replacement in SPELLING:
         cleaned = cleaned.str.replace_all(pattern, replacement)
-    return tokens.str.to_lowercase().scatter(odd, cleaned).str.extract_all(_WORD_OR_BREAK)
+    cleaned = cleaned.str.normalize("NFKC").str.to_lowercase()
+    for pattern in ADDRESSES:
+        cleaned = cleaned.str.replace_all(pattern, ",")
+    return tokens.str.to_lowercase().scatter(odd, cleaned).str.extract_all(WORD_OR_BREAK)
 
 
 @compiled
@@ -203,11 +206,11 @@ def _expand(
 
 
 def tokenise(bodies: pl.Series) -> Words:
-    tokens, ends, distinct = _distinct_tokens(_strip_markup(bodies))
-    lists = _clean(distinct).to_arrow()
+    tokens, ends, distinct = _distinct_tokens(strip_markup(bodies))
+    lists = clean_tokens(distinct).to_arrow()
     encoded = lists.flatten().dictionary_encode()
     found = pl.Series("word", encoded.dictionary, pl.String)
-    is_word = ~found.str.contains(f"^{_BREAKS}") & (found.str.len_chars() <= LONGEST_WORD)
+    is_word = ~found.str.contains(f"^{BREAKS}") & (found.str.len_chars() <= LONGEST_WORD)
     number = np.where(is_word.to_numpy(), is_word.cum_sum().to_numpy().astype(np.int32) - 1, BREAK)
     starts = np.array(lists.offsets, np.int32)
     stream = _expand(tokens, ends, starts, number[encoded.indices.to_numpy()])

@@ -62,16 +62,12 @@ def _weigh_signals(
         )
         for feature in FEATURES
     }
-    by_name = {
-        "spelling": blend.mutual(listed["spelling"]),
-        "naming": naming.naming(list(map(map_arrays, words))),
-    }
-    write_arrays(blend.likeness(views, by_name, blend.LINK), scratch / "linking")
-    write_arrays((views, blend.likeness(views, by_name, blend.SCORE)), scratch / "direct")
+    uses = naming.naming(list(map(map_arrays, words)))
+    write_arrays((views, blend.Likeness.of(views, listed["spelling"], uses)), scratch / "direct")
 
 
 def _link(rows: np.ndarray, scratch: Path) -> sparse.csr_array:
-    return blend.shortlist(map_arrays(scratch / "linking").scores(rows), rows, blend.LINKS)
+    return blend.links(map_arrays(scratch / "direct")[1], rows)
 
 
 def _write_model(nearest: sparse.csr_array, scratch: Path, out: Path) -> None:

@@ -30,10 +30,10 @@ def _combine(images: list[Path], dimensions: int, path: Path, number: int) -> No
     whole = np.array(map_arrays(images[0]))
     for image in images[1:]:
         whole += map_arrays(image)
+    basis = _basis(path, number, len(whole), dimensions)
     if number + 1 < lsa.PASSES:
-        write_arrays(lsa.next_basis(whole), path.with_suffix(f".{number + 1}"))
+        write_arrays(lsa.next_basis(basis, whole), path.with_suffix(f".{number + 1}"))
     else:
-        basis = _basis(path, number, len(whole), dimensions)
         write_arrays(lsa.embedding(basis, whole, dimensions), path)
 
 

@@ -26,7 +26,7 @@ METHODS = {
     "phrases": 1,
     "counts": 2,
     "tfidf": 1,
-    "similarity": 2,
+    "similarity": 3,
     "analysis": 1,
 }
 
@@ -66,7 +66,6 @@ class Plan:
         shown = self.settings.model_dump(mode="json", include=set(SHAPING))
         return shown | {
             "included_subreddits": _listed(self.cohort),
-            # No digest: of a short list, it would give the names away to anyone who guessed them.
             "excluded_authors": {"names": len(self.excluded_authors)}
             if self.excluded_authors
             else None,

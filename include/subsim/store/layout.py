@@ -90,6 +90,7 @@ class Store:
         self.ledger = self.root / "ledger.json"
         self.scratch = self.root / "scratch"
         self.spark_log = self.root / "spark.log"
+        self._key = self.root / "pseudonym.key"
 
     def create(self) -> None:
         # The default output lies in the home, so other users must be able to pass through it.
@@ -113,6 +114,8 @@ class Store:
         try:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir(exist_ok=True)
+            if not self._key.exists():
+                write_durably(self._key, secrets.token_hex(32))
             yield
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
@@ -144,10 +147,7 @@ class Store:
         return Partition(self.root / "derived" / kind / fingerprint(*inputs)[:24])
 
     def pseudonym_key(self) -> bytes:
-        path = self.root / "pseudonym.key"
-        if not path.exists():
-            write_durably(path, secrets.token_hex(32))
-        return bytes.fromhex(path.read_text())
+        return bytes.fromhex(self._key.read_text())
 
     def record_use(self, link: str, partitions: Iterable[Partition]) -> None:
         """Note the derived data behind the release that `link` names."""

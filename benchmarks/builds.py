@@ -1,0 +1,77 @@
+"""Whole builds through the command, from a cold start and an empty home to a checked release."""
+
+import contextlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+
+import psutil
+from backports import zstd
+from timing import timed
+
+SUBSIM = Path(sys.executable).with_name("subsim")
+CORE = ["--measures=term,author,author_tf", "--min-comments=1", "--no-weekly", "--no-analysis"]
+
+
+@cache
+def plain_word_count(dumps: Path) -> float:
+    """Seconds for the standard library to count words by subreddit on one core: the baseline."""
+    started, long = time.perf_counter(), {zstd.DecompressionParameter.window_log_max: 31}
+    for path in dumps.glob("RC_*.zst"):
+        words: dict[str, Counter[str]] = defaultdict(Counter)
+        with zstd.open(path, "rt", options=long) as lines:
+            for line in lines:
+                row = json.loads(line)
+                words[row["subreddit"]].update(re.findall(r"\w+", row["body"].lower()))
+    return time.perf_counter() - started
+
+
+def watch(command: list[object], log: Path) -> list[tuple[float, int]]:
+    """Run it, noting five times a second the resident memory of all its processes."""
+    samples = []
+    with log.open("w") as output:
+        process = psutil.Popen(list(map(str, command)), stdout=output)
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                samples.append((time.time(), sum(p.memory_info().rss for p in family)))
+            time.sleep(0.2)
+    assert process.returncode == 0
+    return samples
+
+
+def build(dumps: Path, scratch: Path, flags: list[str]) -> float:
+    home, log = scratch / "build", scratch / "build.json"
+    command = [SUBSIM, "build", dumps, "--home", home, "--json", *flags]
+    started = time.time()
+    seconds, samples = timed(watch, command, log)
+    summary = json.loads(log.read_text())
+    for stage, ended in [*summary["ended"].items(), ("publish", started + seconds)]:
+        peak = max((size for at, size in samples if started <= at <= ended), default=0)
+        print(f"{stage:<12}{ended - started:8.1f} s {peak / 2**30:6.2f} GiB")
+        started = ended
+    peak = max(size for _, size in samples) / 2**30
+    print(f"{'total':<12}{seconds:8.1f} s {peak:6.2f} GiB, {summary['comments_held']:,} comments")
+    for folder in [home / "store/sources", *home.glob("store/derived/*"), home / "published"]:
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        print(f"  {folder.name:<12}{size / 1e6:8,.0f} MB")
+    again = timed(lambda: subprocess.run(command, check=True, capture_output=True))[0]
+    print(f"rerun with nothing new: {again:.2f} s", flush=True)
+    shutil.rmtree(home)
+    return seconds
+
+
+def core(dumps: Path, scratch: Path) -> None:
+    seconds = build(dumps, scratch, CORE)
+    baseline = plain_word_count(dumps)
+    print(f"plain word count: {baseline:.1f} s; the build takes {seconds / baseline:.2f} of that")
+
+
+def defaults(dumps: Path, scratch: Path) -> None:
+    build(dumps, scratch, [])

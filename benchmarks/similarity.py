@@ -1,0 +1,198 @@
+"""The similarity kernel beside its peers, and DIMSUM beside the exact product."""
+
+import json
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import builds
+import numpy as np
+import polars as pl
+import similaripy
+from backports import zstd
+from scipy import sparse
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
+from sparse_dot_topn import sp_matmul_topn
+from threadpoolctl import threadpool_limits
+from timing import in_new_process, job_seconds, report, spark_session, timed
+
+from subsim import machine
+from subsim.kernels import dimsum, gram
+from subsim.kernels.keys import keys_of, parts_for
+from subsim.kernels.measures import Space, ratio
+from subsim.kernels.tfidf import Slab
+from subsim.tasks import Sizes
+
+K, THRESHOLD = 100, 0.1
+
+
+def term_vectors(dumps: Path, home: Path, top_n: int) -> sparse.csr_array:
+    before = set(home.glob("store/derived/tfidf/*"))
+    job_seconds(dumps, home, "tfidf", top_n=top_n, min_comments=1)
+    (folder,) = set(home.glob("store/derived/tfidf/*")) - before
+    entries = pl.scan_parquet(list(folder.glob("tfidf_terms.*"))).select(
+        (pl.col("subreddit", "term").rank("dense") - 1).cast(pl.Int32), "tf_idf"
+    )
+    row, column, weight = entries.filter(pl.col("tf_idf") > 0).collect()
+    return sparse.csr_array((weight, (row, column)))
+
+
+def ours(vectors: sparse.csr_array, threshold: float = 0) -> sparse.csr_array:
+    """The kernels as Spark's tasks call them, a thread standing for each task."""
+    n, width = vectors.shape
+    parts = max(machine.cores(), parts_for(vectors.nnz, Sizes().entries))
+    cuts = np.linspace(0, width, parts + 1, dtype=int)
+    norms = np.sqrt(np.asarray(vectors.power(2).sum(axis=1)))
+    with threadpool_limits(1), ThreadPoolExecutor(machine.cores()) as threads:
+        slabs = list(threads.map(lambda a, b: vectors[:, a:b], cuts, cuts[1:]))
+        factors = exact = list(threads.map(gram.Factor.of, slabs))
+        if threshold:
+            space = Space(exact, norms, norms, vectors.max(axis=1).toarray())
+            names = keys_of(pl.Series(np.arange(n)).cast(pl.String))
+            sample = dimsum.Sampled(
+                lambda s: s.tf, names, dimsum.keep_probability(space, threshold)
+            )
+
+            def sampled(m: sparse.csr_array, first: int) -> gram.Factor:
+                keys = np.arange(first, first + m.shape[1])
+                slab = Slab(keys, keys, keys, norms, m.indptr, m.indices, m.data, m.data, n)
+                return gram.Factor.of(gram.weighted(slab, sample(slab)))
+
+            factors = list(threads.map(sampled, slabs, cuts))
+
+        def strip(rows: np.ndarray) -> pl.DataFrame:
+            scores = gram.product(((f, f) for f in factors), rows, n)
+            scores *= ratio(1, norms)
+            scores *= ratio(1, norms[rows, None])
+            scores[np.arange(len(rows)), rows] = 0
+            if threshold:
+                scores = dimsum.verified(scores, space, rows, threshold, K)
+            return gram.top_k(scores, K).with_columns(pl.col("row") + rows[0])
+
+        strips = max(machine.cores(), parts_for(n * n, Sizes().strip_cells))
+        best = pl.concat(threads.map(strip, np.array_split(np.arange(n), strips)))
+    return sparse.csr_array((best["score"], (best["row"], best["column"])), (n, n))
+
+
+def with_scikit_learn(unit: sparse.csr_matrix) -> sparse.csr_array:
+    scores = cosine_similarity(unit)
+    floor = np.partition(scores, -min(K + 1, len(scores)), axis=1)[:, [-min(K + 1, len(scores))]]
+    return sparse.csr_array(scores * (scores >= floor))
+
+
+PEERS = {
+    "similaripy": lambda unit: similaripy.dot_product(
+        unit, k=K + 1, verbose=False, format_output="csr", num_threads=machine.cores()
+    ),
+    "sparse_dot_topn": lambda unit: sp_matmul_topn(
+        unit, unit.T.tocsr(), K + 1, n_threads=machine.cores()
+    ),
+    "scikit-learn": with_scikit_learn,
+}
+
+
+def cosine(dumps: Path, scratch: Path) -> None:
+    vectors = term_vectors(dumps, scratch / "vectors", 10_000)
+    print(f"{vectors.shape[0]:,} subreddits, {vectors.shape[1]:,} terms, {vectors.nnz:,} entries")
+    ours(vectors[:20])
+    seconds, expected = timed(ours, vectors)
+    report("subsim", seconds, seconds)
+    unit = normalize(sparse.csr_matrix(vectors)).astype(np.float32)
+    for name, peer in PEERS.items():
+        took, found = timed(peer, unit)
+        same = abs(expected - sparse.csr_array(found).multiply(expected > 0)) > 1e-4
+        agreement = 1 - same.nnz / expected.nnz
+        assert agreement > 0.97  # tiny subreddits tie at the 100th place
+        report(name, took, seconds, f"has {agreement:.2%} of the neighbours, with the same score")
+
+
+def long_vectors(n: int, width: int, density: float) -> sparse.csr_array:
+    """Groups of ten rows that draw on the same features, so that some pairs are alike."""
+    rng, length = np.random.default_rng(0), int(width * density)
+    rows = []
+    for _ in range(n // 10):
+        own = rng.integers(0, width, length)
+        for _ in range(10):
+            mixed = np.where(rng.random(length) < rng.random(), own, rng.integers(0, width, length))
+            rows.append(np.unique(mixed).astype(np.int32))
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return sparse.csr_array((rng.uniform(0.5, 1, starts[-1]), np.concatenate(rows), starts))
+
+
+def against_exact(name: str, vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
+    ours(vectors[:20], THRESHOLD)
+    (exact_seconds, exact), (seconds, found) = timed(ours, vectors), timed(ours, vectors, THRESHOLD)
+    wanted = exact >= THRESHOLD
+    norms, peaks = np.sqrt(vectors.power(2).sum(axis=1)), vectors.max(axis=1).toarray()
+    keep = dimsum.keep_probability(Space([], norms, norms, peaks), THRESHOLD)
+    print(
+        f"{name}: {vectors.shape[0]:,} x {vectors.shape[1]:,}, {vectors.nnz:,} entries, "
+        f"{np.average(keep, weights=np.diff(vectors.indptr)):.0%} kept; exact {exact_seconds:.2f} s, "
+        f"DIMSUM {seconds:.2f} s, recall {wanted.multiply(found).count_nonzero() / wanted.nnz:.2%}",
+        flush=True,
+    )
+    return seconds, wanted
+
+
+def sampling(dumps: Path, scratch: Path) -> None:
+    for shape in [
+        (2000, 100_000, 0.01),
+        (1000, 200_000, 0.1),
+        (400, 10**6, 0.1),
+        (200, 10**6, 0.4),
+    ]:
+        against_exact("generated", long_vectors(*shape))
+
+
+def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
+    from pyspark.mllib.linalg import Vectors
+    from pyspark.mllib.linalg.distributed import CoordinateMatrix, RowMatrix
+
+    n = vectors.shape[0]
+    by_term = (vectors * ratio(1, vectors.max(axis=1).toarray())[:, None]).T.tocsr()
+    rows = [
+        Vectors.sparse(n, by_term.indices[a:b], by_term.data[a:b])
+        for a, b in zip(by_term.indptr, by_term.indptr[1:], strict=False)
+    ]
+    random.Random(0).shuffle(rows)
+    with spark_session() as spark:
+        matrix = RowMatrix(spark.sparkContext.parallelize(rows, 4 * machine.cores()).cache(), 0, n)
+        matrix.numRows()  # loading is not timed
+        started = time.perf_counter()
+        estimates = matrix.columnSimilarities(THRESHOLD)._java_matrix_wrapper._java_model.entries()
+        estimates.cache().count()  # within the JVM, so that handing pairs to Python is not timed
+        seconds = time.perf_counter() - started
+        model = spark._jvm.org.apache.spark.mllib.linalg.distributed.CoordinateMatrix(
+            estimates, n, n
+        )
+        entries = CoordinateMatrix(model).entries
+        i, j = zip(
+            *entries.filter(lambda e: e.value >= THRESHOLD).map(lambda e: (e.i, e.j)).collect(),
+            strict=True,
+        )
+    return seconds, sparse.csr_array((np.ones(len(i)), (i, j)), (n, n))
+
+
+def mllib(dumps: Path, scratch: Path) -> None:
+    vectors = term_vectors(dumps, scratch / "vectors", 2000)
+    seconds, wanted = against_exact("terms", vectors)
+    took, found = in_new_process(_mllib, vectors)
+    recall = wanted.multiply(found + found.T).count_nonzero() / wanted.nnz
+    report("subsim", seconds, seconds)
+    report("MLlib", took, seconds, f"recall {recall:.2%}")
+
+
+def wide(dumps: Path, scratch: Path) -> None:
+    """A whole build of the top 100 among 100,000 subreddits, on dumps of its own."""
+    rng, path = random.Random(0), scratch / "RC_2019-10.zst"
+    with zstd.open(path, "wt") as file:
+        for n in range(1_000_000):
+            subreddit = n % 100_000
+            topic = [f"w{int(200_000 ** rng.random())}" for _ in range(8)]
+            topic += [f"t{subreddit % 2000}x{rng.randrange(30)}" for _ in range(4)]
+            row = {"id": f"{n:x}", "subreddit": f"s{subreddit}", "body": " ".join(topic)}
+            row |= {"author": f"a{subreddit % 2000}x{rng.randrange(20)}"}
+            file.write(json.dumps(row | {"created_utc": 1_569_888_000 + 2 * n}) + "\n")
+    builds.build(path, scratch, [*builds.CORE, "--top-n=100000", "--matrices=none"])
