@@ -5,9 +5,11 @@ python benchmarks/soak.py --kills 100
 
 import argparse
 import contextlib
+import multiprocessing
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -18,8 +20,12 @@ from pathlib import Path
 
 import psutil
 
+from subsim import pipeline
+from subsim.release.integrity import verify
 from subsim.release.layout import read_manifest
 from subsim.sample import write_sample
+from subsim.settings import load_settings
+from subsim.tasks import run_here
 
 SUBSIM = Path(sys.executable).with_name("subsim")
 VICTIMS = ("driver", "everything", "jvm", "worker")
@@ -41,6 +47,9 @@ class Build:
     def processes(self) -> list[psutil.Process]:
         everyone = psutil.process_iter(["environ"])
         return [p for p in everyone if (p.info["environ"] or {}).get("SOAK_MARK") == self.mark]
+
+    def running(self) -> bool:
+        return self.process.poll() is None
 
     def kill(self, victim: str) -> bool:
         found = self.processes()
@@ -68,8 +77,34 @@ class Build:
         return self.process.returncode, output
 
 
-def complete(dumps: Path, home: Path) -> None:
-    status, output = Build(dumps, home).finish()
+def _build_here(dumps: Path, home: Path) -> None:
+    pipeline.run(load_settings(home=home), pipeline.Request((dumps,)), runner=run_here)
+
+
+class QuickBuild:
+    """The same stages in one process with its imports done. With no start-up to wait through,
+    every kill falls among the writes."""
+
+    def __init__(self, dumps: Path, home: Path) -> None:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["__main__", "subsim.stages.steps", "subsim.quality.suite"])
+        self.process = context.Process(target=_build_here, args=(dumps, home))
+        self.process.start()
+
+    def running(self) -> bool:
+        return self.process.is_alive()
+
+    def kill(self, victim: str) -> bool:
+        self.process.kill()
+        return self.finish()[0] == -signal.SIGKILL
+
+    def finish(self) -> tuple[int, str]:
+        self.process.join()
+        return self.process.exitcode or 0, ""
+
+
+def complete(dumps: Path, home: Path, start: type[Build | QuickBuild] = Build) -> None:
+    status, output = start(dumps, home).finish()
     assert status == 0, output
     assert not (home / "store" / "scratch").exists()
     assert not (home / "published" / ".scratch").exists()
@@ -80,18 +115,18 @@ def latest(home: Path) -> tuple[str, object] | None:
     link = home / "published" / "latest"
     if not link.is_symlink():
         return None
-    subprocess.run([SUBSIM, "verify", "--home", home], check=True, capture_output=True)
+    assert verify(link.resolve()) == []
     manifest = read_manifest(link.resolve()).model_dump()
     data = {k: v for k, v in manifest["files"].items() if k.startswith(("data/", "matrices/"))}
     return manifest["id"], data
 
 
-def soak(folder: Path, kills: int, seed: int) -> Counter[str]:
+def soak(folder: Path, kills: int, seed: int, start: type[Build | QuickBuild]) -> Counter[str]:
     rng, done = random.Random(seed), Counter[str]()
     dumps, base, home = folder / "dumps", folder / "base", folder / "home"
     files = write_sample(dumps, comments=3000)
     shutil.copytree(dumps, folder / "earlier", ignore=lambda *_: [p.name for p in files[-2:]])
-    complete(folder / "earlier", base)
+    complete(folder / "earlier", base, start)
 
     def reset(empty: bool) -> None:
         shutil.rmtree(home, ignore_errors=True)
@@ -102,7 +137,7 @@ def soak(folder: Path, kills: int, seed: int) -> Counter[str]:
     for empty in (True, False):
         reset(empty)
         before, started = latest(home), time.monotonic()
-        complete(dumps, home)
+        complete(dumps, home, start)
         undisturbed[empty] = time.monotonic() - started, before, latest(home)
 
     while sum(done[victim] for victim in VICTIMS) < kills:
@@ -110,15 +145,16 @@ def soak(folder: Path, kills: int, seed: int) -> Counter[str]:
         seconds, before, after = undisturbed[empty]
         # Each try picks up where the last was killed, so that kills fall in every stage.
         for _ in range(6):
-            build, victim = Build(dumps, home), rng.choices(VICTIMS, (3, 4, 1, 1))[0]
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                build.process.wait(seconds * rng.uniform(0.2, 0.85))
+            victim = rng.choices(VICTIMS, (3, 4, 1, 1))[0] if start is Build else "everything"
+            build, deadline = start(dumps, home), time.monotonic() + seconds * rng.uniform(0.1, 0.8)
+            while build.running() and time.monotonic() < deadline:
+                time.sleep(0.005)
             done[victim] += build.kill(victim)
             status, _ = build.finish()
             assert (now := latest(home)) in (before, after)
             if status == 0 or now == after:
                 break
-        complete(dumps, home)
+        complete(dumps, home, start)
         assert latest(home) == after
         done["rounds"] += 1
         print(dict(done), flush=True)
@@ -129,7 +165,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--quick", action="store_true", help="Without Spark or start-up.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        soak(Path(scratch), arguments.kills, arguments.seed)
+        soak(
+            Path(scratch), arguments.kills, arguments.seed, QuickBuild if arguments.quick else Build
+        )
     print("Nothing lost, nothing wrong, nothing left behind.")

@@ -233,7 +233,7 @@ CLUSTER_SELECTION = Contract(
         Column("value", REAL, "Its value."),
         Column("n_clusters", COUNT, "Clusters found.", 0),
         Column("n_unclustered", COUNT, "Included subreddits in no cluster.", 0),
-        Column("modularity", REAL, "On the graph of nearest neighbours by blend.", -1, 1),
+        Column("modularity", REAL, "At resolution 2, among nearest neighbours by blend.", -2, 1),
         Column("silhouette", REAL, "On a sample. Null where it is not defined.", -1, 1, True),
         Column("chosen", pa.bool_(), "Whether it is the one in clusters."),
     ),

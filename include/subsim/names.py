@@ -34,7 +34,8 @@ def read_names(path: Path, kind: Kind) -> list[str]:
     for number, line in enumerate(lines, 1):
         # Spreadsheets add quotes, and separators for empty cells.
         cell = line.strip().strip(",;\t ").strip("\"'")
-        if not cell or cell.startswith("#"):
+        heading = number == 1 and cell.lower() in (kind, f"{kind}s")
+        if not cell or cell.startswith("#") or heading:
             continue
         name = clean_name(cell, kind)
         if not _NAME.fullmatch(name):

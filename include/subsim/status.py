@@ -88,7 +88,7 @@ def status(settings: Settings) -> Status:
                 path=Path(path),
                 kind=source.kind,
                 rows=sum(source.rows.values()),
-                set_aside=sum(sum(reasons.values()) for reasons in source.dropped.values()),
+                set_aside=source.set_aside().total(),
                 file_present=Path(path).exists(),
             )
             for path, file in sorted(ledger.files.items())

@@ -224,7 +224,7 @@ def test_a_comment_belongs_to_the_month_of_its_time(read):
     [
         ("RC_2019-10.zst_blocks", b"x", ".zst_blocks format. Download the .zst"),
         ("RC_2019-10.csv", b"id,body\n", "is CSV"),
-        ("RC_2019-10", b"id,body\na,b\n", "may be CSV"),
+        ("RC_2019-10", b"id,body\na,b\n", "not CSV"),
         ("a_comments.json", json.dumps(ROWS).encode(), "JSON array"),
         ("a_comments.json", json.dumps(ROWS, indent=1).encode(), "JSON array"),
         ("a.jsonl", CLEAN.decode().encode("utf-16"), "UTF-8"),

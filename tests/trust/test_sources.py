@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from corpus import Built, comment, generate, write
+from corpus import Built, comment, generate, lines, write
 
 from subsim import machine, pipeline
 from subsim.dumps import reading
@@ -61,6 +61,19 @@ def test_each_comment_counts_once_and_the_fuller_copy_wins(home):
     assert [sum(r[c] for r in coverage) for c in ("lines_read", "kept")] == [409, 202]
     assert [r["tf"] for r in built.table("tfidf_terms") if r["term"] == "unique"] == [1]
     assert [r["n_authors"] for r in built.table("subreddits") if r["subreddit"] == "renamed"] == [1]
+
+
+def test_lines_set_aside_are_reported_and_add_up(home):
+    (home.dumps / "x.jsonl").write_bytes(lines([comment("x"), comment("")]) + b"\n{broken\n")
+    built = home.build()
+    assert "Lines of x.jsonl were set aside (bad json: 1, no id: 1)." in built.summary.warnings
+    columns = "month", "lines_read", "kept", "dropped_blank", "dropped_bad_json", "dropped_no_id"
+    assert [
+        [r[c] for c in columns] for r in built.table("coverage") if r["source"] == "x.jsonl"
+    ] == [
+        [None, 2, 0, 1, 1, 0],
+        ["2019-10", 2, 1, 0, 0, 1],
+    ]
 
 
 def test_subreddits_with_nothing_to_say_block_nothing(tmp_path):

@@ -11,7 +11,7 @@ from subsim.settings import load_settings
 @pytest.mark.parametrize(
     "saved",
     [
-        b"askreddit\nreddit.com\nt:2000s\n",
+        b"Subreddit\naskreddit\nreddit.com\nt:2000s\n",
         b"\xef\xbb\xbfr/AskReddit\r\n\r\n  /r/reddit.com/ \r\nR/t:2000s\r\naskreddit",
         b'# my list\n"AskReddit",,\nreddit.com;\n,,\nt:2000s\t\r',
         b"https://old.reddit.com/r/AskReddit/top?t=all\n\xc2\xa0reddit.com\xe2\x80\x8b\nt:2000s",

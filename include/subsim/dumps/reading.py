@@ -113,9 +113,12 @@ class _Writer:
         self.files += 1
 
     def check(self) -> None:
-        fix = "subsim reads UTF-8 JSON Lines with id, subreddit, author, body and created_utc."
+        fix = (
+            "subsim reads UTF-8 JSON Lines, not CSV, with id, subreddit, author, body and "
+            "created_utc in Unix seconds."
+        )
         if self.bad and not self.rows:
-            raise BadDump(f"has no usable line ({self.first_bad}). It may be CSV or packed; {fix}")
+            raise BadDump(f"has no usable line ({self.first_bad}). {fix}")
         if not self.rows:
             raise BadDump("is empty. Download or copy it again.")
         if self.bad > max(BAD_LINES, BAD_SHARE * self.lines):

@@ -24,20 +24,21 @@ STEPS = 4
 FAINT_WALK = 3e-4  # a walk's chance counts by its logarithm from about here
 
 # The voices at which a feature is half trusted; and the trust that halves a subreddit's scores.
-HALF_TRUST: dict[Feature, float] = {"term": 300, "author": 200}
-DOUBT = 0.05
+HALF_TRUST: dict[Feature, float] = {"term": 300, "author": 400}
+DOUBT = 0.1
 
 # The weight of each signal, beside 1 for the cosine of embeddings.
-STANDOUT: dict[Feature, float] = {"term": 0.05, "author": 0.1}
-SPELLING = 1.6
+STANDOUT: dict[Feature, float] = {"term": 0.05, "author": 0.15}
+SPELLING = 1.3
 NAMING = 1.4
-WALK = 0.09
-LINK_COSINE = 0.1  # links are chosen mostly by the sharper signals
+WALK = 0.075
+LINK_COSINE = 0.25  # links are chosen mostly by the sharper signals
 
 
 def voices(slab: Slab) -> np.ndarray:
-    """Each subreddit's voices in the slab, on features that pass the df filter."""
-    return gram.weighted(slab, slab.voices * slab.kept[slab.column]).sum(axis=1)
+    """Each subreddit's voices in the slab: all, and those on features that pass the df filter."""
+    counts = slab.voices, slab.voices * slab.kept[slab.column]
+    return np.stack([gram.weighted(slab, count).sum(axis=1) for count in counts])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,16 @@ class Surprise:
 
     totals: np.ndarray  # each subreddit's voices in all slabs
 
-    def __call__(self, slab: Slab) -> np.ndarray:
-        observed = slab.voices * slab.kept[slab.column]
+    def unfiltered(self, slab: Slab) -> np.ndarray:
         shares = ratio(self.totals, np.asarray(self.totals.sum()))
-        by_feature = np.bincount(slab.column, observed, len(slab.keys))
+        by_feature = np.bincount(slab.column, slab.voices, len(slab.keys))
         expected = slab.by_entry(shares) * by_feature[slab.column]
-        excess = np.maximum(ratio(observed, expected), 1)
+        excess = np.maximum(ratio(slab.voices, expected), 1)
         deviance = 2 * expected * (excess * np.log(excess) - excess + 1)
         return np.sqrt(deviance * (deviance > NEGLIGIBLE))
+
+    def __call__(self, slab: Slab) -> np.ndarray:
+        return self.unfiltered(slab) * slab.kept[slab.column]
 
 
 def shortlist(scores: np.ndarray, rows: np.ndarray, k: int = LISTED) -> sparse.csr_array:
@@ -84,18 +87,20 @@ def _scaled(matrix: sparse.csr_array, scale: np.ndarray) -> sparse.csr_array:
 class View:
     """What one feature says of the subreddits."""
 
-    trust: np.ndarray  # from 0, with no voices, towards 1
+    voices: np.ndarray
+    trust: np.ndarray  # from 0 towards 1, by the voices that pass the df filter
     vectors: np.ndarray  # of unit length, or all 0
     standout: sparse.csr_array
 
     @classmethod
     def of(
-        cls, feature: Feature, totals: np.ndarray, vectors: np.ndarray, listed: sparse.csr_array
+        cls, feature: Feature, counted: np.ndarray, vectors: np.ndarray, listed: sparse.csr_array
     ) -> Self:
+        total, usable = counted
         placed = vectors.any(axis=1, keepdims=True)
         # What all subreddits have in common tells none apart.
         centred = unit_rows((vectors - vectors.sum(axis=0) / max(1, placed.sum())) * placed)
-        return cls(totals / (totals + HALF_TRUST[feature]), centred, mutual(listed))
+        return cls(total, usable / (usable + HALF_TRUST[feature]), centred, mutual(listed))
 
 
 @dataclass(frozen=True)

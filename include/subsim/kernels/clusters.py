@@ -8,6 +8,8 @@ import polars as pl
 from scipy import sparse
 
 NONE = -1  # the cluster of a subreddit that is in none
+SMALL = 500  # subreddits: up to here k-means is cheap enough to try more
+RESOLUTION = 2.0  # of modularity, which at 1 prefers a few broad clusters
 SILHOUETTE_SAMPLE = 2000
 LABEL_TERMS = 3
 SAME_CLUSTER = 1 / 3  # the least Jaccard index of the members that both releases have
@@ -29,18 +31,19 @@ METHODS = {
 def sweep(method: str, n: int) -> list[float]:
     """The values of the method's parameter that are worth trying on `n` subreddits."""
     if method == "kmeans":
-        scales = np.geomspace(0.6, 1.5, 4 if n > 500 else 10)
+        scales = np.geomspace(0.6, 1.8, 4 if n > SMALL else 10)
         return sorted({max(1, round(scale * n**0.5)) for scale in scales})
     if method == "hdbscan":
         return sorted({max(2, round(scale * min(n, 4000) ** 0.5)) for scale in (0.1, 0.2, 0.4)})
     return [-8.0, -3.0, -1.0]  # in squared distances, which run from 0 to 4
 
 
-def _estimator(method: str, value: float) -> Any:
+def _estimator(method: str, value: float, n: int) -> Any:
     from sklearn import cluster
 
     if method == "kmeans":
-        return cluster.KMeans(int(value), n_init=1, max_iter=50, random_state=0)
+        tries = 1 if n > SMALL else 10
+        return cluster.KMeans(int(value), n_init=tries, max_iter=50, random_state=0)
     if method == "hdbscan":
         return cluster.HDBSCAN(int(value), min_samples=2, algorithm="brute", copy=True)
     return cluster.AffinityPropagation(preference=value, damping=0.8, random_state=0)
@@ -59,7 +62,7 @@ def partition(vectors: np.ndarray, sizes: np.ndarray, method: str, value: float)
     if len(fitted) > 1:
         # A clustering that failed to converge shows as such in the selection table.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            found[fitted] = _estimator(method, value).fit_predict(vectors[fitted])
+            found[fitted] = _estimator(method, value, len(fitted)).fit_predict(vectors[fitted])
     if len(rest):
         found[rest] = found[fitted][pairwise_distances_argmin(vectors[rest], vectors[fitted])]
     ids, first, members = np.unique(found[found != NONE], return_index=True, return_counts=True)
@@ -69,13 +72,13 @@ def partition(vectors: np.ndarray, sizes: np.ndarray, method: str, value: float)
 
 
 def modularity(links: sparse.csr_array, clusters: np.ndarray) -> float:
-    """Newman's: the share of link weight within clusters, less the share expected by chance."""
+    """Newman's: the share of link weight within clusters, against the share expected by chance."""
     if not (total := links.sum()):
         return 0.0
     edges, member = links.tocoo(), clusters != NONE
     within = edges.data[(clusters[edges.row] == clusters[edges.col]) & member[edges.row]].sum()
     shares = np.bincount(clusters[member], links.sum(axis=1)[member]) / total
-    return float(within / total - (shares**2).sum())
+    return float(within / total - RESOLUTION * (shares**2).sum())
 
 
 def silhouette(vectors: np.ndarray, clusters: np.ndarray) -> float | None:

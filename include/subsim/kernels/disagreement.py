@@ -6,16 +6,17 @@ import polars as pl
 from subsim.kernels import gram
 from subsim.kernels.blend import View
 
-ALIKE = 2.0  # standard deviations above the two subreddits' mean cosines
+# In standard deviations above the two subreddits' mean cosines.
+ALIKE, ORDINARY = 2.0, 1.0
 UNALIKE = 0.1  # cosine of embeddings
-LEAST_TRUST = 0.15
+LEAST_VOICES = 50  # with fewer, having nothing in common is no finding
 MOST_PAIRS = 5  # for each subreddit
 
 
 def only_by(alike: View, unalike: View) -> pl.DataFrame:
     """Pairs that stand out in one view and not in the other, though it has the evidence to."""
-    pairs = (alike.standout - alike.standout * (unalike.standout > 0)).tocoo()
-    known = np.minimum(alike.trust, unalike.trust) >= LEAST_TRUST
+    pairs = (alike.standout - alike.standout * (unalike.standout > ORDINARY)).tocoo()
+    known = np.minimum(alike.voices, unalike.voices) >= LEAST_VOICES
     strength = pairs.data.round(gram.DECIMALS)
     best = (
         pl.DataFrame({"row": pairs.row, "column": pairs.col, "strength": strength})

@@ -14,7 +14,7 @@ from subsim.kernels.tfidf import Slab
 SHORTEST_PIECE = 3
 LONGEST_NGRAM = 5
 LONGEST_NAME = 21
-MENTION = 3.0  # against 1 for using the name as a word
+MENTION = 1.8  # against 1 for using the name as a word
 USERS = 50  # subreddits kept for each word: those that it marks out most
 
 
@@ -86,5 +86,6 @@ def words_in(slab: Slab, weights: np.ndarray, wanted: pl.DataFrame) -> Words:
 def naming(by_slab: list[Words]) -> sparse.csr_array:
     """How much each of a pair mentions the other, or uses the words in its name."""
     own, mentions, users = (sparse.hstack(side, "csr") for side in zip(*by_slab, strict=True))
-    uses = (_unit_rows(own) + MENTION * mentions) @ users.T
-    return (uses + uses.T).tocsr()
+    uses, cites = _unit_rows(own) @ users.T, mentions @ users.T
+    # The root, since a single mention already says much.
+    return (uses + uses.T + MENTION * (cites + cites.T).sqrt()).tocsr()

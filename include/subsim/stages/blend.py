@@ -32,7 +32,10 @@ def _read_names(folder: Path, scratch: Path) -> None:
 def _find_words(slab_file: Path, scratch: Path, out: Path) -> None:
     slab = map_arrays(slab_file)
     terms, spaces = map_arrays(scratch / "spaces")
-    weights = terms["term"].weigh(slab) * slab.by_entry(ratio(1, spaces[terms["term"]].norms))
+    # Unfiltered, since a mention tells of a pair even if only one subreddit makes it.
+    weights = terms["term"].weigh.unfiltered(slab) * slab.by_entry(
+        ratio(1, spaces[terms["term"]].norms)
+    )
     write_arrays(naming.words_in(slab, weights, map_arrays(scratch / "name-words")), out)
 
 
@@ -48,7 +51,7 @@ def _shortlist(rows: np.ndarray, scratch: Path, out: Path) -> None:
 
 
 def _weigh_signals(
-    totals: dict[Feature, np.ndarray],
+    counted: dict[Feature, np.ndarray],
     embeddings: dict[Feature, Path],
     shortlists: list[Path],
     words: list[Path],
@@ -58,7 +61,7 @@ def _weigh_signals(
     listed = {name: sparse.vstack([strip[name] for strip in lists], "csr") for name in lists[0]}
     views = {
         feature: blend.View.of(
-            feature, totals[feature], map_arrays(embeddings[feature]).vectors, listed[feature]
+            feature, counted[feature], map_arrays(embeddings[feature]).vectors, listed[feature]
         )
         for feature in FEATURES
     }
@@ -80,16 +83,19 @@ def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner)
     scratch.mkdir()
     slabs = {feature: slab_files(folder, feature) for feature in FEATURES}
     counts = {feature: [partial(_voices, slab) for slab in slabs[feature]] for feature in FEATURES}
-    counted = run_grouped(run, "Blend", counts)
-    totals = {feature: np.sum(by_slab, axis=0) for feature, by_slab in counted.items()}
-    vectors = {feature: Vectors(feature, blend.Surprise(totals[feature])) for feature in FEATURES}
+    counted = {
+        f: np.sum(by_slab, axis=0) for f, by_slab in run_grouped(run, "Blend", counts).items()
+    }
+    vectors = {
+        feature: Vectors(feature, blend.Surprise(counted[feature][0])) for feature in FEATURES
+    }
     spaces = prepare(list(vectors.values()), folder, scratch / "weighted", "Blend", run)
     write_arrays((vectors, spaces), scratch / "spaces")
     embeddings = {feature: scratch / f"{feature}.embedding" for feature in FEATURES}
     embed({embeddings[f]: spaces[vectors[f]] for f in FEATURES}, blend.DIMENSIONS, "Blend", run)
 
     run("Blend", [partial(_read_names, folder, scratch)])
-    n = len(totals["term"])
+    n = len(spaces[vectors["term"]].norms)
     cut = strips(np.arange(n), n, sizes)
     shortlists = [scratch / f"{rows[0]}.lists" for rows in cut]
     words = [scratch / f"{slab.name}.words" for slab in slabs["term"]]
@@ -98,6 +104,6 @@ def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner)
         partial(_find_words, s, scratch, to) for s, to in zip(slabs["term"], words, strict=True)
     ]
     run("Blend", tasks)
-    run("Blend", [partial(_weigh_signals, totals, embeddings, shortlists, words, scratch)])
+    run("Blend", [partial(_weigh_signals, counted, embeddings, shortlists, words, scratch)])
     nearest = sparse.vstack(run("Blend", [partial(_link, r, scratch) for r in cut]), "csr")
     run("Blend", [partial(_write_model, nearest, scratch, out / MODEL)])

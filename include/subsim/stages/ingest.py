@@ -132,6 +132,9 @@ def ingest(plan: Plan, dumps: Sequence[Dump], asked_for: Sequence[Path], run: Ru
             if not file.failure:
                 ledger.forgotten.pop(outcome.sha256, None)
                 _hold(ledger, dump, file, outcome)
+                if dump in unread and (aside := outcome.set_aside()):
+                    told = ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in aside.items())
+                    plan.warnings.append(f"Lines of {dump.path.name} were set aside ({told}).")
     ledger.save(plan.store)
     return len(unread)
 

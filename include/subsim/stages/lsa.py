@@ -10,7 +10,7 @@ import polars as pl
 from subsim.kernels import lsa
 from subsim.kernels.measures import Space
 from subsim.stages.spaces import Factors
-from subsim.store.files import map_arrays, write_arrays, write_table
+from subsim.store.files import empty_table, map_arrays, write_arrays, write_table
 from subsim.tasks import Runner
 
 MOST_SHARES = 32  # tasks in a pass: each leaves subreddits by dimensions on disk
@@ -57,9 +57,8 @@ def embed(spaces: Mapping[Path, Space], dimensions: int, label: str, run: Runner
 
 def write_embeddings(measure: str, embedding: Path, names: pl.Series, out: Path) -> None:
     vectors = map_arrays(embedding).vectors
-    placed = vectors.any(axis=1)
-    if placed.any():
+    table = empty_table("embeddings")
+    if vectors.any():
         table = pl.DataFrame({"subreddit": names, "vector": vectors.astype(np.float32)})
-        write_table(
-            table.filter(placed).with_columns(measure=pl.lit(measure)), "embeddings", out, measure
-        )
+        table = table.filter(vectors.any(axis=1)).with_columns(measure=pl.lit(measure))
+    write_table(table, "embeddings", out, measure)

@@ -26,7 +26,7 @@ METHODS = {
     "phrases": 1,
     "counts": 2,
     "tfidf": 1,
-    "similarity": 3,
+    "similarity": 4,
     "analysis": 1,
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from datetime import date
 from typing import Literal, Self
 
@@ -31,6 +32,12 @@ class Source(BaseModel):
     days: list[date]  # that it covers in full, going by its name
     rows: dict[str, int]  # valid rows by month, repeats included
     dropped: dict[str, dict[str, int]]  # lines by month ("" if unknown), then by reason
+
+    def set_aside(self) -> Counter[str]:
+        """Lines that had something on them and were dropped, by reason."""
+        lines = sum(map(Counter, self.dropped.values()), Counter[str]())
+        del lines["blank"]
+        return lines
 
 
 class File(BaseModel):
