@@ -21,6 +21,7 @@ DIMENSIONS = 150
 LISTED = 100  # others that a subreddit keeps for each signal
 LINKS = 10  # nearest others that the walk may step to
 STEPS = 4
+STAYING = 0.1  # the weight of taking no link, which stops a walk where all links are weak
 FAINT_WALK = 3e-4  # a walk's chance counts by its logarithm from about here
 
 # The voices at which a feature is half trusted; and the trust that halves a subreddit's scores.
@@ -143,7 +144,7 @@ def links(direct: Likeness, rows: np.ndarray) -> sparse.csr_array:
 def walk_steps(nearest: sparse.csr_array) -> sparse.csr_array:
     """Links go both ways, and those of a subreddit that many link to count for less."""
     both_ways = mutual(nearest)
-    return _scaled(both_ways, ratio(1, np.sqrt(both_ways.sum(axis=1))))
+    return _scaled(both_ways, (both_ways.sum(axis=1) + STAYING) ** -0.5)
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,6 @@ class Blend:
             walk = walk @ self.steps
         walk = (walk / FAINT_WALK).log1p() * sure[rows, None] * sure
         total = self.direct.scores(rows) + WALK * walk
-        scores = np.tanh(total / 3 * (total > NEGLIGIBLE))
+        scores = np.tanh(np.where(total > NEGLIGIBLE, total / 3, 0))
         scores[np.arange(len(rows)), rows] = sure[rows] > 0
         return scores

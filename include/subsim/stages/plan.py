@@ -26,7 +26,7 @@ METHODS = {
     "phrases": 1,
     "counts": 2,
     "tfidf": 1,
-    "similarity": 4,
+    "similarity": 5,
     "analysis": 1,
 }
 
