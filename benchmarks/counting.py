@@ -15,7 +15,7 @@ from subsim.kernels import text
 from subsim.kernels.keys import key_of
 from subsim.kernels.stop_words import STOP_WORDS
 
-SPEAKS = "author != 'automoderator' AND NOT starts_with(subreddit, 'u_')"
+SPEAKS = "author != 'automoderator' AND left(subreddit, 2) != 'u_'"
 
 
 def with_polars(files: list[Path], out: Path) -> None:
@@ -77,10 +77,11 @@ def query(spark: bool) -> str:
             SELECT subreddit_key, week, token, count(*) AS tf FROM (
                 SELECT subreddit_key, floor((created - 345600) / 604800) AS week,
                        {unnest}({words}) AS token
-                FROM comments WHERE {SPEAKS.replace("starts_with", "startswith") if spark else SPEAKS}
+                FROM comments WHERE {SPEAKS}
             ) GROUP BY ALL
         ), terms AS (
-            SELECT token, {unnest}(regexp_extract_all({token}, {quoted(text.WORD_OR_BREAK)}, 0)) AS term
+            SELECT token,
+                   {unnest}(regexp_extract_all({token}, {quoted(text.WORD_OR_BREAK)}, 0)) AS term
             FROM (SELECT DISTINCT token FROM tokens)
         )
         SELECT subreddit_key, week, term, CAST(sum(tf) AS BIGINT) AS tf

@@ -129,8 +129,9 @@ def against_exact(name: str, vectors: sparse.csr_array) -> tuple[float, sparse.c
     keep = dimsum.keep_probability(Space([], norms, norms, peaks), THRESHOLD)
     print(
         f"{name}: {vectors.shape[0]:,} x {vectors.shape[1]:,}, {vectors.nnz:,} entries, "
-        f"{np.average(keep, weights=np.diff(vectors.indptr)):.0%} kept; exact {exact_seconds:.2f} s, "
-        f"DIMSUM {seconds:.2f} s, recall {wanted.multiply(found).count_nonzero() / wanted.nnz:.2%}",
+        f"{np.average(keep, weights=np.diff(vectors.indptr)):.0%} kept; "
+        f"exact {exact_seconds:.2f} s, DIMSUM {seconds:.2f} s, "
+        f"recall {wanted.multiply(found).count_nonzero() / wanted.nnz:.2%}",
         flush=True,
     )
     return seconds, wanted

@@ -151,7 +151,8 @@ def soak(folder: Path, kills: int, seed: int, start: type[Build | QuickBuild]) -
                 time.sleep(0.005)
             done[victim] += build.kill(victim)
             status, _ = build.finish()
-            assert (now := latest(home)) in (before, after)
+            now = latest(home)
+            assert now in (before, after)
             if status == 0 or now == after:
                 break
         complete(dumps, home, start)

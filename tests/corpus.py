@@ -12,9 +12,8 @@ from subsim.settings import load_settings
 from subsim.tasks import Sizes, run_here
 
 TINY = Sizes(text_bytes=12_000, ids=300, entries=700, strip_cells=40, matrix_cells=60)
-SUBREDDITS = (
-    "Alpha beta NaN null reddit.com 2007scape t:2000s ukraine gamma delta u_someone".split()
-)
+SUBREDDITS = ["Alpha", "beta", "NaN", "null", "reddit.com", "2007scape", "t:2000s", "ukraine"]
+SUBREDDITS += ["gamma", "delta", "u_someone"]
 WORDS = [a + b for a in ("ka", "lo", "mi", "ру", "té") for b in "bdfgklmnprst"]
 PHRASES = ["new york", "new york city", "york city hall", "state of the art", "of the", "kab lod"]
 

@@ -1,6 +1,6 @@
 """How a step hands out work, without knowing whether Spark is behind it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +10,8 @@ from typing import Protocol, TypeVar
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 Task = Callable[[], Result]
+
+WAVE_TASKS = 2000
 
 # A long task calls this with the share of its work that is done.
 report_share: ContextVar[Callable[[float], None]] = ContextVar("share", default=lambda share: None)
@@ -42,6 +44,18 @@ def run_grouped(
     """Run the tasks of many partitions as one job, and hand each partition its own results."""
     results = iter(run(label, [task for tasks in groups.values() for task in tasks]))
     return {key: list(islice(results, len(tasks))) for key, tasks in groups.items()}
+
+
+def run_in_waves(
+    run: Runner, label: str, groups: Mapping[Key, Sequence[Task[Result]]]
+) -> Iterator[tuple[Key, list[Result]]]:
+    """As `run_grouped`, but years of months take several jobs, so that a fault loses only one."""
+    wave: dict[Key, Sequence[Task[Result]]] = {}
+    for number, (key, tasks) in enumerate(groups.items(), 1):
+        wave[key] = tasks
+        if number == len(groups) or sum(map(len, wave.values())) >= WAVE_TASKS:
+            yield from run_grouped(run, label, wave).items()
+            wave = {}
 
 
 def run_plans(

@@ -1,10 +1,10 @@
 import numpy as np
-import oracle
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import oracle
 from subsim.kernels.counting import count_features, in_counting_order
 from subsim.kernels.keys import cut_evenly, keys_of
 from subsim.kernels.phrases import PhraseTrie, default_min_count, merge_phrases

@@ -50,6 +50,7 @@ def sentences(*bodies):
         ("ｆｕｌｌ 𝐛𝐨𝐥𝐝 cafe\u0301 Brand™ 😀 ❤️", "full bold café brand"),
         ("a" * 61 + " nul\0byte", "nul byte"),
         ("I'm a bot laner, and I am a botanist", "i'm a bot laner | and i am a botanist"),
+        ("TL;DR: fine", "tl;dr | fine"),
         ("the post was [removed] by mods", "the post was removed by mods"),
     ],
 )
@@ -68,6 +69,7 @@ def test_words(body, expected):
         "Summary here. ^^I ^^am ^^a ^^bot ^^| ^^[info](https://a.org)",
         "Mirror! ^(I'm&amp;#32;a&amp;#32;bot)",
         "Beep boop, I’m a bot.",
+        "Flair added. *I'm a bot so tell a moderator if that is wrong*",
         "Sorry, your submission has been removed for breaking rule 2.",
         "lamp river shoe\n\n*This post was mass deleted and anonymized with [Redact](https://a.org)*",
     ],

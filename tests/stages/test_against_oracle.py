@@ -4,11 +4,12 @@ import time
 from collections import Counter
 from datetime import date
 
-import oracle
 import pyarrow.feather as feather
 import pytest
-from corpus import TINY, Built, generate, write, write_months
 from pytest import approx
+
+import oracle
+from corpus import TINY, Built, generate, write, write_months
 
 CLASSIC = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
 COMMON = {

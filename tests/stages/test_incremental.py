@@ -4,10 +4,10 @@ import os
 import shutil
 from datetime import date
 
-import oracle
 import pytest
-from corpus import Built, comment, generate, write, write_months
 
+import oracle
+from corpus import Built, comment, generate, write, write_months
 from subsim import pipeline
 from subsim.errors import SubsimError
 from subsim.settings import load_settings

@@ -1,6 +1,7 @@
 """What must be true of real comments."""
 
 import pytest
+
 from corpus import Built
 
 RAW_ROWS = {

@@ -12,10 +12,10 @@ from collections import Counter
 import polars as pl
 import pytest
 from backports import zstd
-from corpus import comment, generate, lines, seconds
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from corpus import comment, generate, lines, seconds
 from subsim.dumps import decoding
 from subsim.dumps.decoding import BadDump, whole_lines
 from subsim.dumps.discovery import Dump, discover

@@ -4,9 +4,9 @@ import resource
 import time
 
 import pytest
-from corpus import Built, generate, write_months
 from soak import Build, complete, latest
 
+from corpus import Built, generate, write_months
 from subsim.errors import SubsimError
 
 

@@ -5,12 +5,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from corpus import Built, generate, write
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 from typer.testing import CliRunner
 
+from corpus import Built, generate, write
 from subsim.cli import app
 from subsim.store.layout import Store
 from subsim.store.ledger import Ledger

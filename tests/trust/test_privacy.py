@@ -7,6 +7,7 @@ import stat
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
+
 from corpus import Built, comment, generate, write_months
 
 SAID = "kab lod mif kap ruz said this exact secret sentence once"

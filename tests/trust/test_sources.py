@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from corpus import Built, comment, generate, lines, write
 
+from corpus import Built, comment, generate, lines, write
 from subsim import machine, pipeline
 from subsim.dumps import reading
 from subsim.errors import SubsimError

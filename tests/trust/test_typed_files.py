@@ -1,8 +1,8 @@
 """Lists and settings, as people save them."""
 
 import pytest
-from command import subsim
 
+from command import subsim
 from subsim.errors import SubsimError
 from subsim.names import read_names
 from subsim.settings import load_settings

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.linalg.blas import dgemm
 
 from subsim.kernels.keys import compiled
 from subsim.kernels.tfidf import Slab
@@ -69,8 +70,8 @@ def product(slabs: Iterable[tuple[Factor, Factor]], rows: np.ndarray, n: int) ->
     """The dot product of each of `rows` on the left with all `n` rows on the right."""
     out = np.zeros((len(rows), n))
     for left, right in slabs:
-        if left.dense.size:
-            out += left.dense[rows] @ right.dense.T
+        if left.dense.size and len(rows):  # out += left.dense[rows] @ right.dense.T, in place
+            dgemm(1, right.dense.T, left.dense[rows].T, 1, out.T, trans_a=True, overwrite_c=True)
         _add_sparse(out, rows, left.by_row, right.by_column)
     return out
 
@@ -108,8 +109,10 @@ def top_k(scores: np.ndarray, k: int) -> pl.DataFrame:
     """Each row's `k` highest positive scores, ranked, with ties going to the lower column."""
     tie = 10.0**-DECIMALS
     floor = np.full((len(scores), 1), tie)
-    if k < scores.shape[1]:
-        floor = np.maximum(floor, np.partition(scores, -k, axis=1)[:, [-k]] - tie)
+    for n, its_scores in enumerate(scores):
+        if len(positive := its_scores[its_scores >= tie]) > k:
+            positive.partition(-k)
+            floor[n] = max(tie, positive[-k] - tie)
     row, column = np.divmod(np.flatnonzero(scores >= floor), scores.shape[1])
     score = scores[row, column].round(DECIMALS)
     order = np.lexsort((-score, row))

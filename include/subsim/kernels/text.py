@@ -27,7 +27,8 @@ SILENT = "|".join(
         r"\A\s*\[ ?(?:deleted|removed)(?: by [^\]\n]{1,200})?\]\s*\z",
         # With more words after it, "I am a bot" is usually a person: "I'm a bot laner".
         rf"(?:\A|[^a-z])i(?:{_GAP}am|['’]m){_GAP}a{_GAP}bot"
-        r"(?:[ ^]*(?:[^a-z0-9 ^'’-]|\z)| \^*(?:-|and|for|that|made|created|beep|bleep))",
+        r"(?:[ ^]*(?:[^a-z0-9 ^'’-]|\z)"
+        r"| \^*(?:-|(?:and|so|for|that|which|made|created|beep|bleep) ))",
         r"this action was performed automatically|(?:posted|generated|made) by a bot[.,*)]",
         r"your (?:post|submission|comment) (?:has been|was) (?:automatically )?removed",
         r"mass deleted and anonymized",
@@ -105,7 +106,7 @@ def strip_markup(bodies: pl.Series) -> pl.Series:
 def _bytes_before_space(eight: int) -> int:
     """0 to 8. Subtracting 33 from all 8 bytes at once borrows first at a space or control byte."""
     spaces = (eight - 0x2121212121212121) & ~eight & -0x7F7F7F7F7F7F7F80
-    return trailing_zeros(spaces) >> 3
+    return trailing_zeros(spaces) >> 3  # type: ignore[call-arg]
 
 
 @compiled
@@ -158,7 +159,7 @@ def _distinct_tokens(bodies: pl.Series) -> tuple[np.ndarray, np.ndarray, pl.Seri
         capacity *= 4
     stream, ends, spans = split
     # Spans come in order, so with the gaps between them they are the offsets of an Arrow array.
-    pieces = strings_from(np.append(spans, offsets[-1]), eights.base)
+    pieces = strings_from(np.append(spans, offsets[-1]), np.asarray(eights.base))
     return stream, ends, pl.Series(pieces.take(np.arange(0, spans.size, 2)))
 
 

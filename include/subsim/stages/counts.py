@@ -16,7 +16,7 @@ from subsim.stages.plan import Plan
 from subsim.stages.selection import select_subreddits
 from subsim.store.comments import Month, Piece
 from subsim.store.files import part, scan, write_frame
-from subsim.tasks import Runner, run_grouped
+from subsim.tasks import Runner, run_in_waves
 
 
 @lru_cache(maxsize=1)
@@ -53,6 +53,6 @@ def count_months(plan: Plan, run: Runner) -> dict[str, int]:
             partial(_count, month, piece, plan.excluded_authors, phrase_list, draft, n)
             for n, piece in enumerate(pieces)
         ]
-    for name, ranges in run_grouped(run, "Pass 2: counting", tasks).items():
+    for name, ranges in run_in_waves(run, "Pass 2: counting", tasks):
         plan.counts[name].commit(drafts[name], ranges)
     return {"months": len(drafts), "phrases": scan(phrase_list).select(pl.len()).collect().item()}

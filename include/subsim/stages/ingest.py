@@ -122,8 +122,8 @@ def ingest(plan: Plan, dumps: Sequence[Dump], asked_for: Sequence[Path], run: Ru
     _refuse_mixing(ledger, sources)
     arriving = {source.sha256 for source in sources}
     for dump in stamps:
-        outcome, before = outcomes[dump], ledger.files.get(str(dump.path))
-        file = File(stamp=stamps[dump], held=before and before.held, forgotten=outcome is None)
+        outcome, before = outcomes[dump], ledger.files.get(str(dump.path), File(stamp=""))
+        file = File(stamp=stamps[dump], held=before.held, forgotten=outcome is None)
         ledger.files[str(dump.path)] = file
         if isinstance(outcome, BadDump):
             file.failure = str(outcome)

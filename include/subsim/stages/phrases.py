@@ -24,7 +24,7 @@ from subsim.store.comments import Month, Piece
 from subsim.store.files import part, scan, write_frame, write_table
 from subsim.store.layout import fingerprint
 from subsim.store.ledger import Learnt
-from subsim.tasks import Runner, run_grouped
+from subsim.tasks import Runner, run_in_waves
 
 MOST_REDUCERS = 256  # each reads from every file; past this, they fold as they go instead
 
@@ -60,7 +60,7 @@ def sample_months(plan: Plan, run: Runner) -> dict[str, int]:
             )
             for n, piece in enumerate(pieces)
         ]
-    for name, sizes in run_grouped(run, "Pass 1: sampling", tasks).items():
+    for name, sizes in run_in_waves(run, "Pass 1: sampling", tasks):
         plan.samples[name].commit(drafts[name], sizes)
     words = sum(words for name in drafts for words, _ in plan.samples[name].summary())
     return {"months": len(drafts), "words sampled": words}

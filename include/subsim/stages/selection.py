@@ -72,7 +72,8 @@ def select_subreddits(plan: Plan) -> pl.DataFrame:
     settings, months = plan.settings, list(plan.months["comments"])
     if not active_cells(plan):
         raise plan.empty_period()
-    cells = {month: [] for month in months} | by_month(plan.cells)
+    period = by_month(plan.cells)
+    cells = {month: period.get(month, []) for month in months}
     subreddits = choose(plan, activity(plan, cells), nsfw_flags(plan), settings.top_n)
     if not subreddits["included"].any():
         raise SubsimError(

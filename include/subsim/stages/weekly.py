@@ -1,5 +1,6 @@
 """The weekly series. Each week stands alone, and is redone only when its own inputs change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
@@ -17,7 +18,7 @@ from subsim.stages.tfidf import table_tasks
 from subsim.stages.vectors import ENTRIES_PER_COMMENT, Scope, build_vectors
 from subsim.store.files import write_table
 from subsim.store.layout import Partition, Store
-from subsim.tasks import Runner, run_here
+from subsim.tasks import Runner, run_plans
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def weeks(plan: Plan) -> list[Week]:
     return found
 
 
-def _build_week(week: Week, scope: Scope, settings: Settings, run: Runner = run_here) -> None:
+def _build_week(week: Week, scope: Scope, settings: Settings, run: Runner) -> None:
     store = Store(settings.home)
     draft, scratch = store.draft(), store.draft()
     measures, published = _measures(settings), _published_vectors(settings)
@@ -94,12 +95,12 @@ def _build_week(week: Week, scope: Scope, settings: Settings, run: Runner = run_
 
 def build_weeks(plan: Plan, run: Runner) -> int:
     """Weeks that fit in a task share one Spark job. A larger one is spread over jobs of its own."""
-    stale, small = [week for week in weeks(plan) if not week.partition.done], []
+    stale = [week for week in weeks(plan) if not week.partition.done]
+    builds: dict[bool, list[Callable[[Runner], None]]] = {False: [], True: []}
     for week in stale:
+        entries = int(week.members["n_comments"].sum()) * ENTRIES_PER_COMMENT
         build = partial(_build_week, week, Scope.of(plan, week.cells), plan.settings)
-        if int(week.members["n_comments"].sum()) * ENTRIES_PER_COMMENT > 2 * plan.sizes.entries:
-            build(run)
-        else:
-            small.append(build)
-    run("Weekly series", small)
+        builds[entries > 2 * plan.sizes.entries].append(build)
+    for large, plans in builds.items():
+        run_plans(run, "Weekly series", plans, spread=large)
     return len(stale)
