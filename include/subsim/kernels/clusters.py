@@ -56,7 +56,7 @@ def partition(vectors: np.ndarray, sizes: np.ndarray, method: str, value: float)
     from sklearn.metrics import pairwise_distances_argmin
 
     largest_first = np.argsort(-sizes, kind="stable")
-    placed = largest_first[vectors.any(axis=1)[largest_first]]
+    placed = largest_first[vectors[largest_first].any(axis=1)]
     fitted, rest = np.split(placed, [METHODS[method].most_fitted])
     found = np.full(len(vectors), NONE)
     if len(fitted) > 1:

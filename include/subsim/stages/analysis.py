@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from subsim.stages.reliability import write_reliability
 from subsim.stages.spaces import is_large, strips
 from subsim.stages.vectors import members_file, slab_files
 from subsim.store.files import map_arrays, scan, write_arrays, write_table
-from subsim.tasks import Runner, run_plans
+from subsim.tasks import Runner, Task, run_plans
 
 GRAPH_NEIGHBORS = 12
 EVIDENCE = {
@@ -100,7 +101,8 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     nearest = sparse.vstack(run("Clusters and map", tasks), "csr")
     (placed,) = run("Clusters and map", [partial(_write_graph, model, nearest, graph)])
     sweep = trials(graph, members, placed, settings.cluster_method)
-    _, *tried = run("Clusters and map", [partial(_write_map, graph, members, draft), *sweep])
+    together: list[Task[Any]] = [partial(_write_map, graph, members, draft), *sweep]
+    _, *tried = run("Clusters and map", together)
     choose = partial(write_clusters, tried, members, plan.tfidf.files("top_terms"), draft)
     (clusters,) = run("Clusters and map", [choose])
 

@@ -1,5 +1,6 @@
 """Scoring a set of vectors, strip by strip. The whole period and each week go through here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -37,7 +38,7 @@ class Scoring:
 
     settings: Settings
     sizes: Sizes
-    measures: list[str]
+    measures: Sequence[str]
     vectors: Path
     scratch: Path
     out: Path

@@ -24,7 +24,8 @@ TOP = 10
 
 
 def _nearest(job: Scoring, shared: Path, rows: np.ndarray, k: int) -> pl.DataFrame:
-    strip, tables = open_strip(job, *map_arrays(shared), rows), []
+    spaces, models = map_arrays(shared)
+    strip, tables = open_strip(job, spaces, models, rows), []
     for name in job.measures:
         scores = admissible(MEASURES[name].score(strip), strip, floor_of(name, job.settings))
         best = gram.top_k(scores, k)
@@ -71,7 +72,7 @@ def write_reliability(plan: Plan, members: pl.DataFrame, out: Path, run: Runner)
         halves = [
             partial(
                 _half,
-                Scoring(plan.settings, plan.sizes, list(measures), folder, folder, folder),
+                Scoring(plan.settings, plan.sizes, measures, folder, folder, folder),
                 Scope.of(plan, [cell for cell in cells if cell.week in weeks[half::2]]),
                 members,
                 sample["row"].to_numpy(),
