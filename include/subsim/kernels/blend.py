@@ -2,7 +2,7 @@
 
 Whatever needs all pairs is cut down to a short list for each subreddit, so the fitted model is
 subreddits by dimensions plus two sparse matrices, and any strip can be scored from it.
-docs/analysis.md describes the method, and what each part adds.
+docs/analysis.md describes the method.
 """
 
 from collections.abc import Mapping
@@ -65,7 +65,7 @@ def shortlist(scores: np.ndarray, rows: np.ndarray, k: int = LISTED) -> sparse.c
     scores[np.arange(len(rows)), rows] = 0
     best = gram.top_k(scores, k)
     row, column, score = (best[name].to_numpy() for name in ("row", "column", "score"))
-    return sparse.csr_array((score, (row, column)), scores.shape)
+    return sparse.csr_array((score, (row.astype(np.int32), column.astype(np.int32))), scores.shape)
 
 
 def standouts(cosines: np.ndarray, rows: np.ndarray) -> sparse.csr_array:
@@ -154,11 +154,12 @@ class Blend:
     steps: sparse.csr_array
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        walk, sure = self.steps[rows], self.direct.sure
-        for _ in range(STEPS - 1):
-            walk = walk @ self.steps
-        walk = (walk / FAINT_WALK).log1p() * sure[rows, None] * sure
-        total = self.direct.scores(rows) + WALK * walk
+        # Two steps reach few subreddits, and four reach most.
+        walks, sure = (self.steps[rows] @ self.steps).T.toarray(order="C"), self.direct.sure
+        for _ in range(STEPS - 2):
+            walks = self.steps @ walks
+        total = self.direct.scores(rows)
+        total += np.log1p(walks / FAINT_WALK).T * (WALK * sure[rows, None]) * sure
         scores = np.tanh(np.where(total > NEGLIGIBLE, total / 3, 0))
         scores[np.arange(len(rows)), rows] = sure[rows] > 0
         return scores

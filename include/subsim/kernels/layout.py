@@ -60,5 +60,7 @@ def lay_out(links: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
         chances = (edges.data / edges.data.max()).round(3)
         _settle(found, edges.row.astype(np.int64), edges.col.astype(np.int64), chances)
         found -= found.mean()
-        places[linked] = found * RIM / abs(found).max()
+        # Islands drift far out, and would leave the rest a dot.
+        radii = np.tanh(abs(found) / (2 * found.std()))
+        places[linked] = np.exp(1j * np.angle(found)) * radii * RIM / radii.max()
     return places.round(6)

@@ -27,7 +27,7 @@ METHODS = {
     "counts": 2,
     "tfidf": 1,
     "similarity": 5,
-    "analysis": 1,
+    "analysis": 2,
 }
 
 SELECTING = ("top_n", "included_subreddits", "min_comments", "exclude_nsfw")
