@@ -141,7 +141,7 @@ class Deployment:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("SUBSIM_") and name not in ("AIRFLOW_CONFIG", "SPARK_HOME")
+            if not name.startswith("SUBSIM_") and name != "AIRFLOW_CONFIG"
         }
         # Tasks call the API on loopback, which a site's HTTP proxy cannot reach.
         direct = [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Literal
 
@@ -91,6 +92,8 @@ class PipelineOperator(SparkSubmitOperator):
         self.application_args = [str(folder)]
         self.name = f"subsim {self.dag_id} {self.task_id}"
         self.env_vars = {
+            # spark-submit's own search for this fails if Python's path has a space in it.
+            "SPARK_HOME": str(distribution("pyspark").locate_file("pyspark")),
             "PYSPARK_PYTHON": sys.executable,
             "PYSPARK_DRIVER_PYTHON": sys.executable,
             "SPARK_CONF_DIR": os.environ.get("SPARK_CONF_DIR", str(SPARK_CONF)),
