@@ -35,7 +35,7 @@ def term_vectors(dumps: Path, home: Path, top_n: int) -> sparse.csr_array:
     entries = pl.scan_parquet(list(folder.glob("tfidf_terms.*"))).select(
         (pl.col("subreddit", "term").rank("dense") - 1).cast(pl.Int32), "tf_idf"
     )
-    row, column, weight = entries.filter(pl.col("tf_idf") > 0).collect()
+    row, column, weight = map(np.array, entries.filter(pl.col("tf_idf") > 0).collect())
     return sparse.csr_array((weight, (row, column)))
 
 
@@ -73,7 +73,8 @@ def ours(vectors: sparse.csr_array, threshold: float = 0) -> sparse.csr_array:
 
         strips = max(machine.cores(), parts_for(n * n, Sizes().strip_cells))
         best = pl.concat(threads.map(strip, np.array_split(np.arange(n), strips)))
-    return sparse.csr_array((best["score"], (best["row"], best["column"])), (n, n))
+    row, column, score, _ = map(np.array, best)
+    return sparse.csr_array((score, (row, column)), (n, n))
 
 
 def with_scikit_learn(unit: sparse.csr_matrix) -> sparse.csr_array:

@@ -10,9 +10,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
+import polars as pl
 from pyspark.sql import SparkSession
 
 from subsim import pipeline
+from subsim.kernels.keys import keys_of
+from subsim.kernels.text import tokenise
 from subsim.progress import Progress
 from subsim.settings import load_settings
 from subsim.spark import Cluster
@@ -53,6 +56,8 @@ def in_new_process(work: Callable[..., Result], *arguments: Any) -> Result:
 def _import_stages() -> None:
     import subsim.dumps.reading
     import subsim.stages.steps  # noqa: F401
+
+    keys_of(tokenise(pl.Series(["The first call loads numba's compiled code."])).vocabulary)
 
 
 def job_seconds(dumps: Path, home: Path, until: str, **given: Any) -> Counter[str]:

@@ -124,6 +124,8 @@ class Cluster:
         conf = SparkConf().setAppName("subsim").setAll(list(configuration(self._settings).items()))
         if self._settings.master.startswith("local["):
             conf.set("spark.local.dir", str(self._store.draft()))
+        # PySpark's launcher makes a temporary folder, which a kill would leave behind.
+        usual, tempfile.tempdir = tempfile.tempdir, str(self._store.scratch)
         try:
             with _stderr_to(self._store.spark_log), ThreadPoolExecutor(1) as thread:
                 thread.submit(self._meanwhile)
@@ -134,6 +136,8 @@ class Cluster:
                 f"Spark did not start on {self._settings.master}: {cause} "
                 f"It needs Java 17 or later; its log is {self._store.spark_log}."
             ) from error
+        finally:
+            tempfile.tempdir = usual
 
     def _check_paths(self, context: "SparkContext") -> None:
         paths = [self._store.draft(), *filter(Path.exists, [self._settings.dumps])]
