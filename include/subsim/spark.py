@@ -121,7 +121,8 @@ class Cluster:
         if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
             raise SubsimError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        conf = SparkConf().setAppName("subsim").setAll(list(configuration(self._settings).items()))
+        conf = SparkConf().setAll(list(configuration(self._settings).items()))
+        conf.setAppName(conf.get("spark.app.name", "subsim"))
         if self._settings.master.startswith("local["):
             conf.set("spark.local.dir", str(self._store.draft()))
         # PySpark's launcher makes a temporary folder, which a kill would leave behind.
