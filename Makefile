@@ -20,7 +20,7 @@ demo: install ## Run the DAGs to a release, on sample dumps or on DUMPS=folder
 
 test: lint ## Lint, check types and run every test; ARGS go to pytest
 	@scripts/require.sh postgres chromium curl
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install ## Lint and check types
 	$(BIN)/ruff check

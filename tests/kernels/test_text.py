@@ -51,6 +51,7 @@ def sentences(*bodies):
         ("a" * 61 + " nul\0byte", "nul byte"),
         ("I'm a bot laner, and I am a botanist", "i'm a bot laner | and i am a botanist"),
         ("TL;DR: fine", "tl;dr | fine"),
+        ("If this post was removed, why?", "if this post was removed | why"),
         ("the post was [removed] by mods", "the post was removed by mods"),
     ],
 )
@@ -69,6 +70,8 @@ def test_words(body, expected):
         "Summary here. ^^I ^^am ^^a ^^bot ^^| ^^[info](https://a.org)",
         "Mirror! ^(I'm&amp;#32;a&amp;#32;bot)",
         "Beep boop, I’m a bot.",
+        "Hello! This post/comment has been removed under rule 4.",
+        "Thanks for posting. Sadly it was removed for the following reason(s): off topic",
         "Flair added. *I'm a bot so tell a moderator if that is wrong*",
         "Sorry, your submission has been removed for breaking rule 2.",
         "lamp river shoe\n\n*This post was mass deleted and anonymized with [Redact](https://a.org)*",

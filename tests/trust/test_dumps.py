@@ -229,6 +229,7 @@ def test_a_comment_belongs_to_the_month_of_its_time(read):
         ("a_comments.json", json.dumps(ROWS, indent=1).encode(), "JSON array"),
         ("a.jsonl", CLEAN.decode().encode("utf-16"), "UTF-8"),
         ("a.jsonl", lines([comment("a", body=None, title="A post")]), "submissions"),
+        ("a_posts.jsonl", CLEAN, "holds comments"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

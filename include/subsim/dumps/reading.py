@@ -58,7 +58,7 @@ class _Writer:
         self.now = time.time()
         self.lines = self.files = self.bad = 0
         self.first_bad = ""
-        self.synthetic = self.has_bodies = False
+        self.synthetic = self.has_bodies = self.has_flags = False
         self.rows: Counter[str] = Counter()
         self.dropped: dict[str, Counter[str]] = {}
         self.held: list[pl.DataFrame] = []
@@ -76,6 +76,7 @@ class _Writer:
         self.lines += len(rows)
         self.synthetic |= rows["synthetic"].any()
         self.has_bodies |= rows["body"].null_count() < len(rows)
+        self.has_flags |= rows["over_18"].null_count() < len(rows)
         self.held.append(rows.filter(pl.col("reason").is_null()))
         self.held_bytes += int(batch.estimated_size())
         if self.bad >= GIVE_UP_AFTER and self.bad == self.lines:
@@ -131,6 +132,8 @@ class _Writer:
                 "has no row with a body. If it holds submissions, give it a name like "
                 "RS_2019-10.zst or name_submissions.zst."
             )
+        if self.dump.kind == "submissions" and self.has_bodies and not self.has_flags:
+            raise BadDump("is named as submissions but holds comments. Name it name_comments.")
 
 
 def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:

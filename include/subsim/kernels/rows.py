@@ -102,7 +102,7 @@ def judge(rows: pl.DataFrame, needs_author: bool, now: float) -> pl.DataFrame:
     created = pl.col("created")
     timely = created.is_between(REDDIT_BEGAN, now)
     instant = pl.from_epoch(pl.when(timely).then(created).cast(pl.Int64))
-    named = pl.col("subreddit").str.contains(r"^[A-Za-z0-9][\w.:-]{0,63}$")
+    named = pl.col("subreddit").str.contains(r"^[A-Za-z0-9][A-Za-z0-9_.:-]*$")
     reason = (
         pl.when(pl.col("fault").is_not_null())
         .then("fault")

@@ -29,13 +29,15 @@ SILENT = "|".join(
         rf"(?:\A|[^a-z])i(?:{_GAP}am|['’]m){_GAP}a{_GAP}bot"
         r"(?:[ ^]*(?:[^a-z0-9 ^'’-]|\z)"
         r"| \^*(?:-|(?:and|so|for|that|which|made|created|beep|bleep) ))",
-        r"this action was performed automatically|(?:posted|generated|made) by a bot[.,*)]",
-        r"your (?:post|submission|comment) (?:has been|was) (?:automatically )?removed",
+        r"this action was performed (?:automatically|by)|(?:posted|generated|made) by a bot[.,*)]",
+        r"(?:your|(?:\A|[\n.!*]) *this) (?:post|submission|comment|thread|content|link)(?:/[a-z]+)?"
+        r" (?:has been|was|appears to have been) (?:automatically )?removed",
+        r"removed (?:for the following|due to one or more) reason|had to remove your",
         r"mass deleted and anonymized",
         r"this (?:comment|post) has been overwritten",
     ]
 )
-MAY_BE_SILENT = "[bB]ot|BOT|eleted|emoved|automatically|overwritten"
+MAY_BE_SILENT = "[bB]ot|BOT|eleted|emove|performed|overwritten"
 
 _QUOTE = r"(?:>|&(?:amp;)*gt;)"
 BODY_MARKUP = (

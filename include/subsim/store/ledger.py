@@ -72,7 +72,10 @@ class Ledger(BaseModel):
     def read(cls, store: Store) -> Self:
         if not store.ledger.exists():
             return cls()
-        content = json.loads(store.ledger.read_bytes())
+        try:
+            content = json.loads(store.ledger.read_bytes())
+        except ValueError:
+            raise SubsimError(f"{store.ledger} is damaged. Restore it from a backup.") from None
         if content["format_version"] > FORMAT_VERSION:
             raise SubsimError(
                 f"The store in {store.home} has format version {content['format_version']}, and "
