@@ -16,6 +16,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from py4j.protocol import Py4JError
+
 from subsim import machine
 from subsim.errors import SubsimError
 from subsim.machine import DRIVER_MEMORY, WINDOW_MEMORY, WORKING_MEMORY
@@ -153,19 +155,27 @@ class Cluster:
     def __call__(self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
         if not tasks:
             return []
-        if self._context is None:
-            self._context = self._start()
-            if not self._settings.master.startswith("local["):
-                self._check_paths(self._context)
+        try:
+            if self._context is None:
+                self._context = self._start()
+                if not self._settings.master.startswith("local["):
+                    self._check_paths(self._context)
+            return self._run(self._context, label, tasks)
+        except (Py4JError, ConnectionError) as error:
+            raise self._failure(label, error) from error
+
+    def _run(
+        self, context: "SparkContext", label: str, tasks: Sequence[Task[Result]]
+    ) -> list[Result]:
         # Hundreds of small tasks share a few Spark tasks, each of which has a fixed cost.
-        count = min(len(tasks), 12 * self._context.defaultParallelism)
+        count = min(len(tasks), 12 * context.defaultParallelism)
         results: list[Any] = [None] * len(tasks)
         with (
             tempfile.TemporaryDirectory(dir=self._store.scratch) as gauges,
             self._progress.job(label, len(tasks)) as show,
         ):
             groups = [(Path(gauges, str(n)), tasks[n::count]) for n in range(count)]
-            collect = self._context.parallelize(groups, count).map(_run_group).collect
+            collect = context.parallelize(groups, count).map(_run_group).collect
             job = ThreadPoolExecutor(1).submit(collect)
             while wait([job], timeout=0.25).not_done:
                 show(_tasks_done(Path(gauges)))
@@ -187,5 +197,5 @@ class Cluster:
 
     def close(self) -> None:
         if self._context is not None:
-            with contextlib.suppress(ConnectionError):  # the JVM has died
+            with contextlib.suppress(Py4JError, ConnectionError):  # the JVM has died
                 self._context.stop()

@@ -33,7 +33,7 @@ def test_kills_in_every_stage(sample_dumps, sample_output, tmp_path):
         when(build, tmp_path, moment)
         assert build.kill(victim)
         status, output = build.finish()
-        assert status != 0 and (victim != "jvm" or output.splitlines()[-1].startswith("subsim: "))
+        assert status != 0 and (victim != "jvm" or "subsim: The Spark job" in output), output
         assert latest(tmp_path) is None
     complete(sample_dumps, tmp_path)
     assert latest(tmp_path) == latest(sample_output.parent)
@@ -73,7 +73,7 @@ def test_a_disk_that_fills_in_each_stage(tmp_path):
         try:
             Cramped(tmp_path / "home", dumps)
             break
-        except OSError as error:
+        except (OSError, SubsimError) as error:
             faults += 1
             assert "File too large" in str(error)
             assert latest(tmp_path / "home") is None
