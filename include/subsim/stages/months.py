@@ -123,9 +123,10 @@ def month_in_pieces(plan: Plan, name: str) -> tuple[Month, list[Piece]]:
     held = plan.months["comments"][name]
     activity = scan(held.files("activity")).select("subreddit_key", "bytes").collect()
     month = Month(name, _source_files(plan, "comments", name), held.files("repeats"))
-    # A month of nothing but profile pages is one empty piece.
-    cut = pieces(weight_by_bucket(*activity), plan.sizes.text_bytes)
-    return month, cut or [Piece()]
+    weights, most = weight_by_bucket(*activity), plan.sizes.text_bytes
+    # Two pieces at least, unless it is small, so that one new month keeps two cores busy.
+    cut = pieces(weights, int(np.clip(weights.sum() // 2 + 1, most // 4, most)))
+    return month, cut or [Piece()]  # a month of nothing but profile pages is one empty piece
 
 
 def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
