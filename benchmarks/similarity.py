@@ -139,12 +139,7 @@ def against_exact(name: str, vectors: sparse.csr_array) -> tuple[float, sparse.c
 
 
 def sampling(dumps: Path, scratch: Path) -> None:
-    for shape in [
-        (2000, 100_000, 0.01),
-        (1000, 200_000, 0.1),
-        (400, 10**6, 0.1),
-        (200, 10**6, 0.4),
-    ]:
+    for shape in [(2000, 100_000, 0.01), (1000, 200_000, 0.1), (400, 10**6, 0.1)]:
         against_exact("generated", long_vectors(*shape))
 
 
