@@ -24,10 +24,18 @@ def month_days(month: str) -> list[date]:
     return [first + n * DAY for n in range(calendar.monthrange(first.year, first.month)[1])]
 
 
+def month_number(month: str) -> int:
+    """Months that follow each other have numbers that do."""
+    return int(month[:4]) * 12 + int(month[5:]) - 1
+
+
+def month_name(number: int) -> str:
+    return f"{number // 12}-{number % 12 + 1:02}"
+
+
 def months_between(first: str, last: str) -> list[str]:
     """Every month from `first` to `last`, both included."""
-    start, end = (int(month[:4]) * 12 + int(month[5:]) - 1 for month in (first, last))
-    return [f"{n // 12}-{n % 12 + 1:02}" for n in range(start, end + 1)]
+    return [month_name(n) for n in range(month_number(first), month_number(last) + 1)]
 
 
 @dataclass(frozen=True, order=True)

@@ -1,6 +1,5 @@
 """Checks on each month of comments as it is ingested, and on the run of months in a release."""
 
-import calendar
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from subsim.errors import SubsimError
+from subsim.periods import month_days, month_name, month_number
 from subsim.quality.verdict import Check, none_of, some
 from subsim.release.candidate import Month
 
@@ -112,7 +112,7 @@ def _silent_days(months: Sequence[Month]) -> Check:
     silent: dict[str, float] = {}
     for month in months:
         if month.complete and month.days_with_comments is not None:
-            days = calendar.monthrange(int(month.month[:4]), int(month.month[5:]))[1]
+            days = len(month_days(month.month))
             none = days - month.days_with_comments
             silent[f"{month.month} ({none} of {days})"] = none
     warning = "Some days have no comments in {}; a dump may be only a part of its month."
@@ -125,7 +125,7 @@ def _volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
     ratios = {}
     for before, after in pairwise(whole):
         low, high = sorted((before.n_comments, after.n_comments))
-        adjacent = _number(after.month) - _number(before.month) == 1
+        adjacent = month_number(after.month) - month_number(before.month) == 1
         if adjacent and high >= ENOUGH and (among is None or among & {before.month, after.month}):
             step = (
                 f"{before.month} to {after.month} ({before.n_comments:,} to {after.n_comments:,})"
@@ -136,10 +136,10 @@ def _volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
 
 
 def gaps(months: Sequence[Month]) -> Check:
-    held = sorted(_number(month.month) for month in months if month.n_comments)
+    held = sorted(month_number(month.month) for month in months if month.n_comments)
     spans = [(before + 1, after - 1) for before, after in pairwise(held) if after - before > 1]
     missing = sum(last - first + 1 for first, last in spans)
-    shown = [_name(a) if a == b else f"{_name(a)} to {_name(b)}" for a, b in spans]
+    shown = [month_name(a) if a == b else f"{month_name(a)} to {month_name(b)}" for a, b in spans]
     warning = f"The period has no comments in {some(shown)}."
     return none_of("months", "months missing within the period", missing, warning, blocking=False)
 
@@ -171,11 +171,3 @@ def series_checks(months: Sequence[Month]) -> list[Check]:
             blocking=False,
         ),
     ]
-
-
-def _number(month: str) -> int:
-    return int(month[:4]) * 12 + int(month[5:]) - 1
-
-
-def _name(number: int) -> str:
-    return f"{number // 12}-{number % 12 + 1:02}"
