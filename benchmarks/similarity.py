@@ -4,6 +4,7 @@ import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import builds
@@ -39,17 +40,24 @@ def term_vectors(dumps: Path, home: Path, top_n: int) -> sparse.csr_array:
     return sparse.csr_array((weight, (row, column)))
 
 
-def ours(vectors: sparse.csr_array, threshold: float = 0) -> sparse.csr_array:
-    """The kernels as Spark's tasks call them, a thread standing for each task."""
-    n, width = vectors.shape
+def in_slabs(vectors: sparse.csr_array) -> list[sparse.csr_array]:
+    """As subsim stores vectors. Each peer too is given them in the form that it works on."""
     parts = max(machine.cores(), parts_for(vectors.nnz, Sizes().entries))
-    cuts = np.linspace(0, width, parts + 1, dtype=int)
-    norms = np.sqrt(np.asarray(vectors.power(2).sum(axis=1)))
+    return [
+        vectors[:, start:stop]
+        for start, stop in pairwise(np.linspace(0, vectors.shape[1], parts + 1, dtype=int))
+    ]
+
+
+def ours(slabs: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_array:
+    """The kernels as Spark's tasks call them, a thread standing for each task."""
+    n, cuts = slabs[0].shape[0], np.cumsum([0, *(slab.shape[1] for slab in slabs)])
     with threadpool_limits(1), ThreadPoolExecutor(machine.cores()) as threads:
-        slabs = list(threads.map(lambda a, b: vectors[:, a:b], cuts, cuts[1:]))
+        norms = np.sqrt(sum(threads.map(lambda slab: slab.power(2).sum(axis=1), slabs)))
         factors = exact = list(threads.map(gram.Factor.of, slabs))
         if threshold:
-            space = Space(exact, norms, norms, vectors.max(axis=1).toarray())
+            peaks = np.max([slab.max(axis=1).toarray() for slab in slabs], axis=0)
+            space = Space(exact, norms, norms, peaks)
             names = keys_of(pl.Series(np.arange(n)).cast(pl.String))
             sample = dimsum.Sampled(
                 lambda s: s.tf, names, dimsum.keep_probability(space, threshold)
@@ -63,7 +71,7 @@ def ours(vectors: sparse.csr_array, threshold: float = 0) -> sparse.csr_array:
             factors = list(threads.map(sampled, slabs, cuts))
 
         def strip(rows: np.ndarray) -> pl.DataFrame:
-            scores = gram.product(((f, f) for f in factors), rows, n)
+            scores = gram.mirrored(upper, rows, n)
             scores *= ratio(1, norms)
             scores *= ratio(1, norms[rows, None])
             scores[np.arange(len(rows)), rows] = 0
@@ -71,8 +79,11 @@ def ours(vectors: sparse.csr_array, threshold: float = 0) -> sparse.csr_array:
                 scores = dimsum.verified(scores, space, rows, threshold, K)
             return gram.top_k(scores, K).with_columns(pl.col("row") + rows[0])
 
-        strips = max(machine.cores(), parts_for(n * n, Sizes().strip_cells))
-        best = pl.concat(threads.map(strip, np.array_split(np.arange(n), strips)))
+        cut = np.array_split(
+            np.arange(n), max(machine.cores(), parts_for(n * n, Sizes().strip_cells))
+        )
+        upper = list(threads.map(lambda rows: gram.upper_strip(factors, rows, n), cut))
+        best = pl.concat(threads.map(strip, cut))
     row, column, score, _ = map(np.array, best)
     return sparse.csr_array((score, (row, column)), (n, n))
 
@@ -97,8 +108,8 @@ PEERS = {
 def cosine(dumps: Path, scratch: Path) -> None:
     vectors = term_vectors(dumps, scratch / "vectors", 10_000)
     print(f"{vectors.shape[0]:,} subreddits, {vectors.shape[1]:,} terms, {vectors.nnz:,} entries")
-    ours(vectors[:20])
-    seconds, expected = timed(ours, vectors)
+    ours(in_slabs(vectors[:20]))
+    seconds, expected = timed(ours, in_slabs(vectors))
     report("subsim", seconds, seconds)
     unit = normalize(sparse.csr_matrix(vectors)).astype(np.float32)
     for name, peer in PEERS.items():
@@ -123,8 +134,9 @@ def long_vectors(n: int, width: int, density: float) -> sparse.csr_array:
 
 
 def against_exact(name: str, vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
-    ours(vectors[:20], THRESHOLD)
-    (exact_seconds, exact), (seconds, found) = timed(ours, vectors), timed(ours, vectors, THRESHOLD)
+    ours(in_slabs(vectors[:20]), THRESHOLD)
+    slabs = in_slabs(vectors)
+    (exact_seconds, exact), (seconds, found) = timed(ours, slabs), timed(ours, slabs, THRESHOLD)
     wanted = exact >= THRESHOLD
     norms, peaks = np.sqrt(vectors.power(2).sum(axis=1)), vectors.max(axis=1).toarray()
     keep = dimsum.keep_probability(Space([], norms, norms, peaks), THRESHOLD)

@@ -52,24 +52,28 @@ class Sampling:
         return products / np.outer(self.space.norms, self.space.norms) * (1 - np.eye(self.n))
 
 
-@given(st.integers(0, 99), st.integers(1, 30), st.sampled_from([0.02, 0.2, 0.7]), st.integers(1, 4))
+@given(
+    st.integers(0, 99), st.integers(1, 230), st.sampled_from([0.02, 0.2, 0.7]), st.integers(1, 4)
+)
 def test_the_tiled_product_is_the_plain_one(seed, n, density, parts):
     counts = generated(seed, n, 60, density)
     tiles = factors(slabs_of(counts, parts), count)
     assert (whole_product(tiles, n) == counts @ counts.T).all()
     a, b = np.random.default_rng(seed).integers(0, n, (2, 20))
+    upper = [gram.upper_strip(tiles, rows, n) for rows in np.array_split(range(n), min(n, parts))]
+    assert (gram.mirrored(upper, np.unique(a), n) == (counts @ counts.T)[np.unique(a)]).all()
     assert (gram.pair_products(tiles, a, b) == (counts @ counts.T)[a, b]).all()
 
 
 @given(
-    st.lists(st.lists(st.integers(-1, 3), min_size=6, max_size=6), min_size=1), st.integers(1, 8)
+    st.lists(st.lists(st.integers(-1, 3), min_size=13, max_size=13), min_size=1), st.integers(1, 15)
 )
 def test_top_k_ranks_positive_scores_with_ties_by_column(scores, k):
-    noise = np.random.default_rng(0).uniform(-1e-14, 1e-14, (len(scores), 6))
+    noise = np.random.default_rng(0).uniform(-1e-14, 1e-14, (len(scores), 13))
     expected = [
         (row, column, score[column], rank)
         for row, score in enumerate(scores)
-        for rank, column in enumerate(sorted(range(6), key=lambda c: -score[c])[:k], 1)
+        for rank, column in enumerate(sorted(range(13), key=lambda c: -score[c])[:k], 1)
         if score[column] > 0
     ]
     assert gram.top_k(np.array(scores) + noise, k).rows() == expected

@@ -12,19 +12,20 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.linalg.blas import dgemm
 
 from subsim.kernels.keys import compiled
 from subsim.kernels.tfidf import Slab
 
-DENSE_SHARE = 0.15  # of subreddits; above it, BLAS on the zeros too beats the sparse loop
+DENSE_SHARE = 0.2  # of subreddits; above it, BLAS on the zeros too beats the sparse loop
+BLOCK_ROWS = 200  # whose sums fit in the processor's cache together
 DECIMALS = 9  # scores that agree this far are tied
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, indexes, values
 
 
 def _compressed(matrix: sparse.csr_array | sparse.csc_array) -> Compressed:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+    indexes = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return matrix.indptr.astype(np.int64), indexes, matrix.data
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Factor:
     """A weighted slab, laid out to be either side of a product."""
 
     dense: np.ndarray
-    by_row: Compressed
+    by_row: sparse.csr_array
     by_column: Compressed
 
     @classmethod
@@ -41,7 +42,7 @@ class Factor:
         common = np.diff(columns.indptr) > max(1, DENSE_SHARE * matrix.shape[0])
         rare = columns[:, ~common]
         dense = columns[:, common].toarray(order="C")
-        return cls(dense, _compressed(rare.tocsr()), _compressed(rare))
+        return cls(dense, rare.tocsr(), _compressed(rare))
 
 
 def weighted(slab: Slab, weights: np.ndarray) -> sparse.csr_array:
@@ -52,27 +53,73 @@ def weighted(slab: Slab, weights: np.ndarray) -> sparse.csr_array:
 
 
 @compiled
-def _add_sparse(out: np.ndarray, rows: np.ndarray, left: Compressed, right: Compressed) -> None:
-    row_starts, columns, weights = left
-    column_starts, others, other_weights = right
-    for n in range(len(rows)):
-        sums = out[n]
-        for entry in range(row_starts[rows[n]], row_starts[rows[n] + 1]):
-            weight, column = weights[entry], columns[entry]
-            # Unsigned, so that no time goes on checking for an index from the end.
-            for other in range(
-                np.uint64(column_starts[column]), np.uint64(column_starts[column + 1])
-            ):
-                sums[others[other]] += weight * other_weights[other]
+def _add_sparse(out: np.ndarray, left: Compressed, right: Compressed, first: int) -> None:
+    """Column by column, so that a column's entries on the right are fetched once for all rows."""
+    left_starts, rows, weights = left
+    starts, others, other_weights = right
+    for column in range(len(starts) - 1):
+        entry, end = left_starts[column], left_starts[column + 1]
+        if entry == end:
+            continue
+        # Unsigned, so that no time goes on checking for an index from the end.
+        start, stop = np.uint64(starts[column]), np.uint64(starts[column + 1])
+        while start < stop and others[start] < first:
+            start += np.uint64(1)
+        while entry + 4 <= end:  # four rows share each look at the right
+            a, b, c, d = rows[entry], rows[entry + 1], rows[entry + 2], rows[entry + 3]
+            p, q, r, s = weights[entry], weights[entry + 1], weights[entry + 2], weights[entry + 3]
+            for n in range(start, stop):
+                other, weight = np.uint64(others[n] - first), other_weights[n]
+                out[a, other] += p * weight
+                out[b, other] += q * weight
+                out[c, other] += r * weight
+                out[d, other] += s * weight
+            entry += 4
+        for last in range(entry, end):
+            a, p = rows[last], weights[last]
+            for n in range(start, stop):
+                out[a, np.uint64(others[n] - first)] += p * other_weights[n]
 
 
-def product(slabs: Iterable[tuple[Factor, Factor]], rows: np.ndarray, n: int) -> np.ndarray:
-    """The dot product of each of `rows` on the left with all `n` rows on the right."""
-    out = np.zeros((len(rows), n))
-    for left, right in slabs:
-        if left.dense.size and len(rows):  # out += left.dense[rows] @ right.dense.T, in place
-            dgemm(1, right.dense.T, left.dense[rows].T, 1, out.T, trans_a=True, overwrite_c=True)
-        _add_sparse(out, rows, left.by_row, right.by_column)
+def product(
+    slabs: Iterable[tuple[Factor, Factor]], rows: np.ndarray, n: int, first: int = 0
+) -> np.ndarray:
+    """The dot product of each of `rows` on the left with the rows `first` to `n` on the right."""
+    out = np.empty((len(rows), n - first))
+    for number, (left, right) in enumerate(slabs):
+        if not number:
+            np.matmul(left.dense[rows], right.dense[first:].T, out=out)
+        elif left.dense.size:
+            out += left.dense[rows] @ right.dense[first:].T
+        for top in range(0, len(rows), BLOCK_ROWS):
+            by_column = _compressed(left.by_row[rows[top : top + BLOCK_ROWS]].tocsc())
+            _add_sparse(out[top:], by_column, right.by_column, first)
+    return out
+
+
+def upper_strip(slabs: Iterable[Factor], rows: np.ndarray, n: int) -> np.ndarray:
+    """A run of rows of a symmetric product, from the diagonal on: half of the work, on average."""
+    return product(((factor, factor) for factor in slabs), rows, n, int(rows[0]))
+
+
+@compiled
+def _mirror(out: np.ndarray, rows: np.ndarray, strip: np.ndarray) -> None:
+    first = out.shape[1] - strip.shape[1]
+    for n, row in enumerate(rows - first):
+        whole = out[n, first:]
+        if row >= len(strip):
+            for other in range(len(strip)):
+                whole[other] = strip[other, row]
+        elif row >= 0:
+            for other in range(len(whole)):
+                whole[other] = strip[row, other]
+
+
+def mirrored(upper_strips: Iterable[np.ndarray], rows: np.ndarray, n: int) -> np.ndarray:
+    """Whole rows of a product whose upper strips are all made."""
+    out = np.empty((len(rows), n))
+    for strip in upper_strips:
+        _mirror(out, rows, strip)
     return out
 
 
@@ -101,7 +148,7 @@ def pair_products(slabs: Iterable[Factor], a: np.ndarray, b: np.ndarray) -> np.n
     """The dot products of rows a[0] and b[0], a[1] and b[1], and so on. Fastest with `a` sorted."""
     out = np.zeros(len(a))
     for factor in slabs:
-        _add_pairs(out, a, b, factor.dense, factor.by_row, len(factor.by_column[0]))
+        _add_pairs(out, a, b, factor.dense, _compressed(factor.by_row), factor.by_row.shape[1])
     return out
 
 
@@ -109,13 +156,14 @@ def top_k(scores: np.ndarray, k: int) -> pl.DataFrame:
     """Each row's `k` highest positive scores, ranked, with ties going to the lower column."""
     tie = 10.0**-DECIMALS
     floor = np.full((len(scores), 1), tie)
-    for n, its_scores in enumerate(scores):
-        if len(positive := its_scores[its_scores >= tie]) > k:
-            positive.partition(-k)
-            floor[n] = max(tie, positive[-k] - tie)
+    if (groups := min(scores.shape[1], 4 * k)) > k:
+        # At least k scores reach the kth highest of the groups' peaks, and few more do.
+        depth = scores.shape[1] // groups
+        peaks = scores[:, : depth * groups].reshape(-1, depth, groups).max(axis=1)
+        floor = np.maximum(floor, np.sort(peaks)[:, [-k]] - tie)
     row, column = np.divmod(np.flatnonzero(scores >= floor), scores.shape[1])
     score = scores[row, column].round(DECIMALS)
-    order = np.lexsort((-score, row))
-    rank = np.arange(1, len(row) + 1) - np.searchsorted(row, row)
-    ranked = {"row": row, "column": column[order], "score": score[order], "rank": rank}
-    return pl.DataFrame(ranked).filter(rank <= k)
+    rank = np.arange(1, len(row) + 1) - np.searchsorted(row, np.arange(len(scores)))[row]
+    found = pl.DataFrame({"row": row, "column": column, "score": score})
+    ranked = found.sort("row", "score", descending=[False, True], maintain_order=True)
+    return ranked.with_columns(rank=rank).filter(rank <= k)

@@ -38,6 +38,8 @@ class Space:
     sums: np.ndarray  # of each vector's entries
     norms: np.ndarray
     peaks: np.ndarray  # each vector's largest entry
+    pairs: float = 0  # of entries that meet in the product with itself
+    upper_strips: Iterable[np.ndarray] | None = None  # of that product, if they were made ahead
 
 
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
@@ -64,11 +66,16 @@ class Strip:
 
     def product(self, left: Vectors, right: Vectors) -> np.ndarray:
         if (left, right) not in self._products:
-            lefts, rights = self.spaces[left].factors, self.spaces[right].factors
-            slabs = ((f, f) for f in lefts) if left == right else zip(lefts, rights, strict=True)
-            n = len(self.spaces[right].sums)
-            self._products[left, right] = gram.product(slabs, self.rows, n)
+            self._products[left, right] = self._multiply(self.spaces[left], self.spaces[right])
         return self._products[left, right]
+
+    def _multiply(self, left: Space, right: Space) -> np.ndarray:
+        n = len(right.sums)
+        if left is not right:
+            return gram.product(zip(left.factors, right.factors, strict=True), self.rows, n)
+        if left.upper_strips:
+            return gram.mirrored(left.upper_strips, self.rows, n)
+        return gram.product(((factor, factor) for factor in left.factors), self.rows, n)
 
     @property
     def shared_authors(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import polars as pl
 
 from subsim.kernels import lsa
 from subsim.kernels.measures import Space
-from subsim.stages.spaces import Factors
+from subsim.stages.spaces import Mapped
 from subsim.store.files import empty_table, map_arrays, write_arrays, write_table
 from subsim.tasks import Runner
 
@@ -21,7 +21,7 @@ def _basis(path: Path, number: int, n: int, dimensions: int) -> np.ndarray:
 
 
 def _multiply(
-    factors: Factors, norms: np.ndarray, dimensions: int, path: Path, number: int, out: Path
+    factors: Mapped, norms: np.ndarray, dimensions: int, path: Path, number: int, out: Path
 ) -> None:
     write_arrays(lsa.image(factors, norms, _basis(path, number, len(norms), dimensions)), out)
 
@@ -42,11 +42,11 @@ def embed(spaces: Mapping[Path, Space], dimensions: int, label: str, run: Runner
     for number in range(lsa.PASSES):
         multiply, combine = [], []
         for path, space in spaces.items():
-            assert isinstance(space.factors, Factors)
+            assert isinstance(space.factors, Mapped)
             slabs = space.factors.paths
             images = [path.with_suffix(f".image{n}") for n in range(min(len(slabs), MOST_SHARES))]
             for n, image in enumerate(images):
-                share = Factors(slabs[n :: len(images)])
+                share = Mapped(slabs[n :: len(images)])
                 multiply.append(
                     partial(_multiply, share, space.norms, dimensions, path, number, image)
                 )

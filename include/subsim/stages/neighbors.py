@@ -24,7 +24,7 @@ from subsim.kernels.measures import (
 from subsim.settings import Settings
 from subsim.stages.blend import MODEL, fit_blend
 from subsim.stages.lsa import embed, write_embeddings
-from subsim.stages.spaces import is_large, prepare, strips
+from subsim.stages.spaces import is_large, multiply_ahead, prepare, strips
 from subsim.stages.vectors import members_file
 from subsim.store.files import map_arrays, scan, write_arrays, write_table
 from subsim.tasks import Runner, Sizes, run_plans
@@ -108,6 +108,12 @@ def _recall(
     return len(exact.join(best, ["row", "column"], "semi")), len(exact)
 
 
+def _needs_every_score(job: Scoring, name: str) -> bool:
+    """DIMSUM spares the exact product only if neither a matrix nor density needs it."""
+    sampled = job.settings.similarity_threshold and MEASURES[name].cosine_of
+    return not sampled or name in job.matrices or job.settings.analysis
+
+
 def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> dict[str, Scored]:
     settings, start = job.settings, int(rows[0])
     spaces, models, estimates, names = map_arrays(shared)
@@ -116,12 +122,11 @@ def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> dict[str, Scor
     for name in sorted(job.measures):
         measure, density, recall = MEASURES[name], None, (0, 0)
         floor = floor_of(name, settings)
-        dense = settings.analysis and measure.cosine_of
-        if name not in estimates or name in job.matrices or dense:
+        if _needs_every_score(job, name):
             scores = measure.score(strip)
             if name in job.matrices:
                 write_arrays(scores.astype(np.float32), job.strip_file(name, start))
-            if dense:
+            if settings.analysis and measure.cosine_of:
                 density = admissible(scores, strip, 0).sum(axis=1).round(gram.DECIMALS)
         if name in estimates and measure.cosine_of:
             guesses = admissible(cosine(measure.cosine_of, strip, estimates[name]), strip, floor)
@@ -166,6 +171,9 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
         estimates[name] = Vectors(vectors.feature, sampled)
     samples = list(estimates.values())
     spaces |= prepare(samples, job.vectors, job.scratch / "sampled", "Similarity: sampling", run)
+
+    exact = [of for name, of in cosines.items() if _needs_every_score(job, name)] + evidence[:1]
+    spaces = multiply_ahead(spaces, exact, job.sizes, "Similarity: multiplying", run)
 
     shared = write_arrays((spaces, models, estimates, names), job.scratch / "spaces")
     cut = strips(np.arange(len(names)), len(names), job.sizes)
