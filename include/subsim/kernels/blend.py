@@ -1,7 +1,7 @@
 """`blend`: every signal of likeness, each weighted by the evidence behind it.
 
 Whatever needs all pairs is cut down to a short list for each subreddit, so the fitted model is
-subreddits by dimensions plus two sparse matrices, and any strip can be scored from it.
+subreddits by dimensions plus a few sparse matrices, and any strip can be scored from it.
 docs/analysis.md describes the method.
 """
 
@@ -21,6 +21,8 @@ DIMENSIONS = 150
 LISTED = 100  # others that a subreddit keeps for each signal
 LINKS = 10  # nearest others that the walk may step to
 STEPS = 4
+CIRCLE = 200  # nearest others whose overlap is measured
+CHANCE_OVERLAP = 0.05
 STAYING = 0.1  # the weight of taking no link, which stops a walk where all links are weak
 FAINT_WALK = 3e-4  # a walk's chance counts by its logarithm from about here
 
@@ -33,7 +35,8 @@ STANDOUT: dict[Feature, float] = {"term": 0.05, "author": 0.15}
 SPELLING = 1.3
 NAMING = 1.4
 WALK = 0.075
-LINK_COSINE = 0.25  # links are chosen mostly by the sharper signals
+OVERLAP = 1.2  # of circles
+OWN_COSINE = 0.2  # where the cosine stands beside the circles that it shaped, or chooses links
 
 
 def voices(slab: Slab) -> np.ndarray:
@@ -133,12 +136,13 @@ class Likeness:
         cosines = self.vectors[rows] @ self.vectors.T
         # Names mislead, as meteorology and futurology do, unless something else agrees.
         by_name = self.by_name[rows] * np.clip(0.5 + cosines, 0, 1)
-        return cosine_weight * cosines + (self.standout[rows] + by_name)
+        # Being unalike always counts in full.
+        return np.minimum(cosines, cosine_weight * cosines) + (self.standout[rows] + by_name)
 
 
 def links(direct: Likeness, rows: np.ndarray) -> sparse.csr_array:
     """Cubed, so that a walk mostly takes the strongest."""
-    return shortlist(direct.scores(rows, LINK_COSINE), rows, LINKS).power(3)
+    return shortlist(direct.scores(rows, OWN_COSINE), rows, LINKS).power(3)
 
 
 def walk_steps(nearest: sparse.csr_array) -> sparse.csr_array:
@@ -148,18 +152,44 @@ def walk_steps(nearest: sparse.csr_array) -> sparse.csr_array:
 
 
 @dataclass(frozen=True)
-class Blend:
-    views: Mapping[Feature, View]
+class Closeness:
+    """Direct likeness, and the walks between two subreddits over their links."""
+
     direct: Likeness
     steps: sparse.csr_array
 
-    def scores(self, rows: np.ndarray) -> np.ndarray:
+    def scores(self, rows: np.ndarray, cosine_weight: float = 1) -> np.ndarray:
         # Two steps reach few subreddits, and four reach most.
         walks, sure = (self.steps[rows] @ self.steps).T.toarray(order="C"), self.direct.sure
         for _ in range(STEPS - 2):
             walks = self.steps @ walks
-        total = self.direct.scores(rows)
+        total = self.direct.scores(rows, cosine_weight)
         total += np.log1p(walks / FAINT_WALK).T * (WALK * sure[rows, None]) * sure
+        return total
+
+
+def circles(close: Closeness, rows: np.ndarray) -> sparse.csr_array:
+    """Whom each is close to. A small subreddit's circle is steadier than any one of its scores."""
+    circle = shortlist(close.scores(rows), rows, CIRCLE).power(2)
+    # Each is in its own, as much as its nearest is, or a lone pair's circles would not meet.
+    circle += sparse.csr_array(
+        (circle.max(axis=1).toarray(), (range(len(rows)), rows)), circle.shape
+    )
+    length = np.sqrt(circle.power(2).sum(axis=1))
+    return (circle * ratio(close.direct.sure[rows], length)[:, None]).tocsr()
+
+
+@dataclass(frozen=True)
+class Blend:
+    views: Mapping[Feature, View]
+    close: Closeness
+    circles: gram.Factor
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        sure = self.close.direct.sure
+        total = self.close.scores(rows, OWN_COSINE)
+        overlap = gram.product([(self.circles, self.circles)], rows, len(sure))
+        total += OVERLAP * np.maximum(overlap - CHANCE_OVERLAP, 0)
         scores = np.tanh(np.where(total > NEGLIGIBLE, total / 3, 0))
         scores[np.arange(len(rows)), rows] = sure[rows] > 0
         return scores

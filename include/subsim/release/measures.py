@@ -46,8 +46,9 @@ MEASURES = {
     "blend": Traits(
         "`blend` is a weighted sum, squashed into 0 to 1, of the cosines of deviance-weighted "
         "vectors of terms and of authors, both after a truncated SVD and standardised within each "
-        "subreddit; of likeness in the subreddits' names; and of the chance of a short random walk "
-        "between them over nearest neighbours. It counts people, not uses, ignores copied "
-        "comments, and weights text and authors by the evidence that each subreddit has of them."
+        "subreddit; of likeness in the subreddits' names; of the chance of a short random walk "
+        "between them over nearest neighbours; and of the overlap of those that each is close to. "
+        "It counts people, not uses, ignores copied comments, and weights text and authors by the "
+        "evidence that each subreddit has of them."
     ),
 }

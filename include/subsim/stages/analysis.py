@@ -37,7 +37,7 @@ def _write_graph(model: Path, nearest: sparse.csr_array, out: Path) -> int:
     """Write the links, and a vector for each linked subreddit. Return how many those are."""
     links = blend.mutual(nearest)
     # Adding its neighbours' vectors to its own brings every signal of blend into a subreddit's.
-    own = map_arrays(model).direct.vectors
+    own = map_arrays(model).close.direct.vectors
     around = links @ own * ratio(1, links.sum(axis=1))[:, None]
     vectors = unit_rows(own + around) * (links.sum(axis=1) > 0)[:, None]
     # Rounded, since one subreddit's changing sides can lead k-means elsewhere.

@@ -7,10 +7,10 @@ from typing import get_args
 import numpy as np
 from scipy import sparse
 
-from subsim.kernels import blend, naming
+from subsim.kernels import blend, gram, naming
 from subsim.kernels.measures import Feature, Strip, Vectors, cosine, ratio
 from subsim.stages.lsa import embed
-from subsim.stages.spaces import prepare, strips
+from subsim.stages.spaces import multiply_ahead, prepare, strips
 from subsim.stages.vectors import members_file, slab_files
 from subsim.store.files import map_arrays, scan, write_arrays
 from subsim.tasks import Runner, Sizes, run_grouped
@@ -73,9 +73,20 @@ def _link(rows: np.ndarray, scratch: Path) -> sparse.csr_array:
     return blend.links(map_arrays(scratch / "direct")[1], rows)
 
 
-def _write_model(nearest: sparse.csr_array, scratch: Path, out: Path) -> None:
-    views, direct = map_arrays(scratch / "direct")
-    write_arrays(blend.Blend(views, direct, blend.walk_steps(nearest)), out)
+def _write_closeness(nearest: sparse.csr_array, scratch: Path) -> None:
+    _, direct = map_arrays(scratch / "direct")
+    write_arrays(blend.Closeness(direct, blend.walk_steps(nearest)), scratch / "close")
+
+
+def _circle(rows: np.ndarray, scratch: Path) -> Path:
+    found = blend.circles(map_arrays(scratch / "close"), rows)
+    return write_arrays(found, scratch / f"{rows[0]}.circles")
+
+
+def _write_model(circles: list[Path], scratch: Path, out: Path) -> None:
+    views, _ = map_arrays(scratch / "direct")
+    factor = gram.Factor.of(sparse.vstack(list(map(map_arrays, circles)), "csr"))
+    write_arrays(blend.Blend(views, map_arrays(scratch / "close"), factor), out)
 
 
 def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner) -> None:
@@ -90,6 +101,7 @@ def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner)
         feature: Vectors(feature, blend.Surprise(counted[feature][0])) for feature in FEATURES
     }
     spaces = prepare(list(vectors.values()), folder, scratch / "weighted", "Blend", run)
+    spaces = multiply_ahead(spaces, list(spaces), sizes, "Blend", run)
     write_arrays((vectors, spaces), scratch / "spaces")
     embeddings = {feature: scratch / f"{feature}.embedding" for feature in FEATURES}
     embed({embeddings[f]: spaces[vectors[f]] for f in FEATURES}, blend.DIMENSIONS, "Blend", run)
@@ -106,4 +118,6 @@ def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner)
     run("Blend", tasks)
     run("Blend", [partial(_weigh_signals, counted, embeddings, shortlists, words, scratch)])
     nearest = sparse.vstack(run("Blend", [partial(_link, r, scratch) for r in cut]), "csr")
-    run("Blend", [partial(_write_model, nearest, scratch, out / MODEL)])
+    run("Blend", [partial(_write_closeness, nearest, scratch)])
+    circles = run("Blend", [partial(_circle, rows, scratch) for rows in cut])
+    run("Blend", [partial(_write_model, circles, scratch, out / MODEL)])

@@ -26,7 +26,7 @@ METHODS = {
     "phrases": 1,
     "counts": 2,
     "tfidf": 1,
-    "similarity": 5,
+    "similarity": 6,
     "analysis": 2,
 }
 
