@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from backports import zstd
 
-CHUNK = 1 << 20
+CHUNK = 4 << 20
 MAX_LINE = 16 << 20
 
 

@@ -38,7 +38,7 @@ def _ahead(items: Iterator[Item], depth: int) -> Iterator[Item]:
 def _batches(file: BinaryIO, suffix: str, batch_bytes: int) -> Iterator[pl.DataFrame]:
     held: list[pl.DataFrame] = []
     size = rows = 0.0
-    for block in _ahead(whole_lines(unpack(file, suffix)), 8):
+    for block in _ahead(whole_lines(unpack(file, suffix)), 4):
         held.append(kernel.parse(block))
         unfinished = block.startswith(b"{") and not block.endswith(b"\n")
         if unfinished and held[-1]["fault"][0] == "bad_json":

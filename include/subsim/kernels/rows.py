@@ -1,11 +1,11 @@
 """From a dump's lines to valid rows, with a reason for every line that is not one."""
 
 import codecs
+import io
 import json
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from subsim.kernels.counting import DELETED
@@ -56,33 +56,29 @@ def _parse_odd(line: bytes) -> Row | str:
 
 def _parse_line(line: bytes) -> Row | str:
     try:
-        return _decoder.decode(line.decode())  # msgspec does not check the fields that it skips
+        return _decoder.decode(line.decode())
     except (ValueError, RecursionError):
         return _parse_odd(line)
 
 
 def _parse_block(block: bytes) -> list[Row] | None:
-    """All lines in one call, if each is plainly one good row."""
-    data = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
-    # msgspec does not mind where lines end. It must not make a row of two, or two of one.
-    last = data[ends - 1 - (data[ends - 1] == ord("\r"))]
-    if (last != ord("}")).any() or (data[ends[:-1] + 1] != ord("{")).any():
-        return None
+    """All lines, with no Python between them, if each is a good row."""
     try:
-        rows = _decoder.decode_lines(block if block.isascii() else block.decode())
+        if not block.isascii():
+            block.decode()  # msgspec does not check the fields that it skips
+        return list(map(_decoder.decode, io.BytesIO(block)))
     except (ValueError, RecursionError):
         return None
-    return rows if len(rows) == len(ends) > 0 else None
 
 
 def parse(block: bytes) -> pl.DataFrame:
     """One row for each line. `fault` says why a line could not be read."""
-    faults: list[str | None] = [None]
     if (rows := _parse_block(block)) is None:
         parsed = [_parse_line(line) for line in block.removesuffix(b"\n").split(b"\n")]
         faults = [row if isinstance(row, str) else None for row in parsed]
         rows = [Row() if isinstance(row, str) else row for row in parsed]
+    else:
+        faults = [None] * len(rows)
     return pl.DataFrame(
         [
             pl.Series("id", [row.id if row.id is None else str(row.id) for row in rows], pl.String),
@@ -92,7 +88,7 @@ def parse(block: bytes) -> pl.DataFrame:
             pl.Series("created", [row.created_utc for row in rows], pl.Float64),
             pl.Series("over_18", [row.over_18 for row in rows], pl.Boolean),
             pl.Series("synthetic", [row.subsim_sample for row in rows], pl.Boolean),
-            pl.Series("fault", faults, pl.String).extend_constant(None, len(rows) - len(faults)),
+            pl.Series("fault", faults, pl.String),
         ]
     )
 
