@@ -21,7 +21,7 @@ report_share: ContextVar[Callable[[float], None]] = ContextVar("share", default=
 class Sizes:
     """The most that one task takes on. These bound memory, and never change a result."""
 
-    text_bytes: int = 128 << 20  # comment text held, when ingesting or counting
+    text_bytes: int = 128 << 20  # comment text held; twice this when counting a large month
     ids: int = 8_000_000  # comment ids searched for repeats
     entries: int = 4_000_000  # counts summed, weighted or written
     strip_cells: int = 4_000_000  # cells of a similarity matrix

@@ -49,7 +49,7 @@ def sample_months(plan: Plan, run: Runner) -> dict[str, int]:
     drafts = {name: plan.store.draft() for name, held in plan.samples.items() if not held.done}
     tasks = {}
     for name, draft in drafts.items():
-        month, pieces = month_in_pieces(plan, name)
+        month, pieces = month_in_pieces(plan, name, plan.settings.phrase_sample)
         sample = partial(_sample, month, excluded=plan.excluded_authors)
         tasks[name] = [
             partial(

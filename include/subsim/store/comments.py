@@ -8,13 +8,27 @@ import numpy as np
 import polars as pl
 
 from subsim.kernels.counting import DELETED
-from subsim.kernels.keys import BUCKETS, KeyRange, bucket_of, bucket_ranges, key_of, parts_for
+from subsim.kernels.keys import (
+    BUCKETS,
+    KeyRange,
+    bucket_of,
+    bucket_ranges,
+    key_of,
+    keys_of,
+    parts_for,
+)
+from subsim.kernels.text import PLACEHOLDERS
 from subsim.periods import cells_of
 from subsim.store.files import scan
 
 ROW_BYTES = 60  # what a comment weighs in memory, besides its body
 IS_PROFILE = pl.col("subreddit").str.starts_with("u_")
+IS_AUTHORLESS = pl.col("author") == DELETED
 WEEK_SECONDS = 7 * 86_400
+
+
+def is_placeholder() -> pl.Expr:
+    return pl.col("body_key").is_in(keys_of(pl.Series(PLACEHOLDERS)).tolist())
 
 
 def weight_by_bucket(subreddit_keys: pl.Series, weights: pl.Series) -> np.ndarray:
@@ -55,7 +69,7 @@ class Month:
             .filter(inside)
             .with_columns(
                 cell=(pl.col("created") - start) // WEEK_SECONDS,
-                voice=pl.when(author=DELETED).then(key_of("id")).otherwise(key_of("author")),
+                voice=pl.when(IS_AUTHORLESS).then(key_of("id")).otherwise(key_of("author")),
             )
         )
         if piece.shares > 1:
