@@ -5,7 +5,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from subsim.release.reader import Release
+    from subsim.reader.api import Release
 
 __version__ = "0.1.0"
 
@@ -16,8 +16,8 @@ def open_release(path: str | PathLike[str], release: str = "latest") -> "Release
     A link is followed once, here, so what is published later never mixes into the result.
     """
     # Every command and Spark task imports this package, and most need no reader.
-    from subsim.release.reader import Release
-    from subsim.release.reader_snapshot import locate
+    from subsim.reader.api import Release
+    from subsim.reader.snapshot import locate
 
     opened = Release(locate(path, release))
     if withdrawal := opened.withdrawn:

@@ -9,6 +9,7 @@ import psutil
 
 from subsim.errors import SubsimError
 
+LOOPBACK = "127.0.0.1"
 GIB = 1 << 30
 DRIVER_MEMORY = GIB  # the Python driver and the JVM
 WINDOW_MEMORY = 2 * GIB  # of a zstd decoder, once the dump has unpacked to that much

@@ -5,8 +5,10 @@ weeks or whole months can be summed without reading a comment again.
 """
 
 import calendar
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import groupby
 
 DAY = timedelta(days=1)
 
@@ -36,6 +38,18 @@ def month_name(number: int) -> str:
 def months_between(first: str, last: str) -> list[str]:
     """Every month from `first` to `last`, both included."""
     return [month_name(n) for n in range(month_number(first), month_number(last) + 1)]
+
+
+def missing_months(held: Collection[str]) -> list[str]:
+    """Those between the first and the last that are not held."""
+    return [m for m in months_between(min(held), max(held)) if m not in held] if held else []
+
+
+def in_runs(months: list[str]) -> list[str]:
+    """Months in order, with those that follow each other as "2019-10 to 2019-12"."""
+    runs = groupby(enumerate(months), lambda pair: month_number(pair[1]) - pair[0])
+    named = ([month for _, month in run] for _, run in runs)
+    return [run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in named]
 
 
 @dataclass(frozen=True, order=True)

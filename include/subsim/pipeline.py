@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from subsim import quality
 from subsim.dumps.discovery import Found, discover
 from subsim.progress import Progress, log
+from subsim.publishing.publish import Published, is_published, publish
 from subsim.release.candidate import Candidate, Origin
-from subsim.release.publish import Published, is_published, publish
 from subsim.settings import Settings
 from subsim.spark import Cluster
 from subsim.stages import ingest

@@ -20,7 +20,7 @@ from py4j.protocol import Py4JError
 
 from subsim import machine
 from subsim.errors import SubsimError
-from subsim.machine import DRIVER_MEMORY, WINDOW_MEMORY, WORKING_MEMORY
+from subsim.machine import DRIVER_MEMORY, LOOPBACK, WINDOW_MEMORY, WORKING_MEMORY
 from subsim.progress import Progress
 from subsim.settings import Settings
 from subsim.store.layout import Store
@@ -65,7 +65,7 @@ def configuration(settings: Settings) -> dict[str, str]:
         **{f"spark.executorEnv.{name}": value for name, value in WORKER_ENVIRONMENT.items()},
     }
     if settings.master.startswith(("local", "spark://127.", "spark://localhost:")):
-        conf |= {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "127.0.0.1"}
+        conf |= {"spark.driver.bindAddress": LOOPBACK, "spark.driver.host": LOOPBACK}
     return conf
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from subsim.dumps.discovery import discover
-from subsim.periods import months_between
+from subsim.periods import in_runs, missing_months
 from subsim.pipeline import Request, pending
 from subsim.release.candidate import Month
 from subsim.release.catalog import read_catalog
@@ -43,20 +43,11 @@ class Status(BaseModel):
             f"{m.month} {m.n_comments:>13,} comments{'' if m.complete else ', partial'}"
             for m in self.months
         ]
-        lines += [f"Missing months: {_spans(self.gaps)}"] if self.gaps else []
+        lines += [f"Missing months: {', '.join(in_runs(self.gaps))}"] if self.gaps else []
         lines += [f"New: {path}" for path in self.new]
         lines += [f"Failed: {path} {why}" for path, why in self.failed.items()]
         lines.append(f"Stale: {', '.join(self.stale) or 'nothing'}")
         return [*lines, f"Latest release: {self.latest or 'none'}"]
-
-
-def _spans(months: list[str]) -> str:
-    runs: list[list[str]] = []
-    for month in months:
-        if not runs or len(months_between(runs[-1][-1], month)) > 2:
-            runs.append([])
-        runs[-1].append(month)
-    return ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
 
 
 def watched(settings: Settings) -> tuple[Path, ...]:
@@ -80,7 +71,6 @@ def status(settings: Settings) -> Status:
         )
         for month, held in plan.months["comments"].items()
     ]
-    span = months_between(months[0].month, months[-1].month) if months else []
     latest = read_catalog(settings.output).links.get("latest")
     return Status(
         sources=[
@@ -95,7 +85,7 @@ def status(settings: Settings) -> Status:
             if (source := ledger.sources.get(file.held or ""))
         ],
         months=months,
-        gaps=[month for month in span if month not in plan.months["comments"]],
+        gaps=missing_months(plan.months["comments"]),
         new=[dump.path for dump in ingest.changed(ledger, discover(watched(settings)).dumps)],
         failed=ingest.failures(ledger),
         stale=pending(settings, Request(watched(settings))),

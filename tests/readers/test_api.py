@@ -18,7 +18,7 @@ from pyarrow import feather
 import subsim
 from readers.toy import MARKUP, NAMES, SILENT, TOP_K, WEEKS, Toy
 from subsim.errors import SubsimError
-from subsim.release.reader_files import KeyedTable, MappedMatrix
+from subsim.reader.files import KeyedTable, MappedMatrix
 
 
 def test_opens_an_output_a_home_a_link_or_a_folder(toy, tmp_path):

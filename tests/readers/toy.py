@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 from pyarrow import feather
 
 from subsim.contracts import CONTRACTS
-from subsim.quality.verdict import Check, Verdict
 from subsim.release import layout
 from subsim.release.candidate import Provenance
+from subsim.release.verdict import Check, Verdict
 from subsim.settings import SHAPING, Settings
 
 MARKUP = "<img src=x onerror=window.hacked=1>[red]"

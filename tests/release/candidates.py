@@ -11,8 +11,8 @@ import pyarrow.feather as feather
 import pyarrow.parquet as pq
 
 from subsim.contracts import CONTRACTS, DROPPED
+from subsim.publishing.publish import publish
 from subsim.release.candidate import Candidate, Input, Month, Provenance
-from subsim.release.publish import publish
 from subsim.settings import SHAPING, Settings
 from subsim.tasks import run_here
 

@@ -124,7 +124,7 @@ def refuse(event, arguments):
         raise OSError("no network in this test")
 sys.addaudithook(refuse)
 from subsim.quality.suite import judge
-from subsim.quality.verdict import none_of
+from subsim.release.verdict import none_of
 assert judge("one", [none_of("table", "faults", 1)])[0].failures
 assert not tried, tried
 """

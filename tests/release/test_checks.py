@@ -18,8 +18,8 @@ from subsim.errors import SubsimError
 from subsim.quality import inspection, keys
 from subsim.quality.inspection import inspect
 from subsim.quality.suite import judge
-from subsim.quality.verdict import read_verdict
 from subsim.release.catalog import read_catalog
+from subsim.release.verdict import read_verdict
 from subsim.tasks import run_here
 
 NAN, INF = float("nan"), float("inf")

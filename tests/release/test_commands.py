@@ -10,8 +10,8 @@ import pytest
 
 from release.candidates import NAMES, draft, release, settings_for
 from subsim.cli import main
+from subsim.publishing.audit import audit
 from subsim.quality import rows
-from subsim.release.audit import audit
 from subsim.release.candidate import Input, Month
 from subsim.release.comparison import read_changes
 from subsim.store.layout import Store
@@ -154,7 +154,7 @@ def test_the_audit_verifies_rechecks_and_warns(tmp_path, monkeypatch):
 
 def test_asking_whether_anything_is_new_imports_no_heavy_library():
     script = (
-        "import sys, subsim.release.publish, subsim.release.upkeep, subsim.quality.months\n"
+        "import sys, subsim.publishing.publish, subsim.publishing.upkeep, subsim.quality.months\n"
         "print(*{'great_expectations', 'pandas', 'polars', 'pyspark'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

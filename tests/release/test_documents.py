@@ -12,8 +12,8 @@ import pytest
 from release.candidates import draft, provenance, release
 from subsim import settings
 from subsim.contracts import CONTRACTS
+from subsim.publishing.documents import data_dictionary
 from subsim.release.candidate import Month
-from subsim.release.documents import data_dictionary
 from subsim.release.layout import read_manifest
 from subsim.release.measures import MEASURES
 from subsim.release.methods import citation, methods_paragraph

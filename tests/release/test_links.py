@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from release.candidates import provenance, release, settings_for
 from subsim.errors import SubsimError
+from subsim.publishing.integrity import verify
+from subsim.publishing.links import settle, unlink
+from subsim.publishing.publish import is_published, publish
+from subsim.publishing.upkeep import prunable, prune, withdraw
 from subsim.release.catalog import Catalog, read_catalog
-from subsim.release.integrity import verify
 from subsim.release.layout import resolve
-from subsim.release.links import settle, unlink
-from subsim.release.publish import is_published, publish
-from subsim.release.upkeep import prunable, prune, withdraw
 from subsim.settings import Settings
 
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from subsim.cli.options import AsJson, print_json, with_settings
+from subsim.cli.options import AsJson, with_settings
+from subsim.cli.printing import print_json
 from subsim.settings import PLACES, SHAPING, Settings
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from subsim.cli.options import AsJson, print_json, with_settings
+from subsim.cli.options import AsJson, with_settings
+from subsim.cli.printing import print_json, print_lines
 from subsim.errors import SubsimError
 from subsim.settings import Settings
 
@@ -39,7 +40,7 @@ def build(
     if as_json:
         print_json(summary.model_dump(mode="json"))
     else:
-        print("\n".join(summary.lines()))
+        print_lines(*summary.lines())
 
 
 @commands.command()
@@ -73,7 +74,7 @@ def status(settings: Settings, as_json: AsJson = False) -> None:
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        print("\n".join(found.lines()))
+        print_lines(*found.lines())
 
 
 @commands.command()

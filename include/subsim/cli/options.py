@@ -1,8 +1,7 @@
-"""Flags made from the settings model, and the two ways to print a result."""
+"""Flags made from the settings model."""
 
 import functools
 import inspect
-import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -12,10 +11,6 @@ from subsim.settings import Settings, load_settings
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-
-
-def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2, default=str, allow_nan=False))
 
 
 def _flag(name: str) -> inspect.Parameter:

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from subsim.cli.options import AsJson, print_json, with_settings
-from subsim.release.reader_wording import counted, score_text
+from subsim.cli.options import AsJson, with_settings
+from subsim.cli.printing import print_json, print_table
+from subsim.messages import counted, printable
+from subsim.reader.wording import score_text
 from subsim.settings import Settings
 
 if TYPE_CHECKING:
-    from subsim.release.reader_snapshot import Row, Snapshot
+    from subsim.reader.snapshot import Row, Snapshot
 
 commands = typer.Typer()
 
@@ -20,30 +22,14 @@ Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to 
 
 
 def _open(settings: Settings, release: str) -> "Snapshot":
-    from subsim.release.reader_snapshot import Snapshot, locate
+    from subsim.reader.snapshot import Snapshot, locate
 
     opened = Snapshot(locate(settings.output, release))
     if withdrawal := opened.withdrawn:
-        typer.echo(f"subsim: release {opened.id} was withdrawn. {withdrawal.reason}", err=True)
+        typer.echo(
+            f"subsim: release {opened.id} was withdrawn. {printable(withdrawal.reason)}", err=True
+        )
     return opened
-
-
-def _print_table(columns: dict[str, list[str]], text: str) -> None:
-    """Print columns under their headings. The one named `text` goes left, and numbers right."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    heads = [Column(Text(head), justify="left" if head == text else "right") for head in columns]
-    table = Table(*heads, box=None, pad_edge=False)
-    for cells in zip(*columns.values(), strict=True):
-        table.add_row(*(Text(_printable(cell)) for cell in cells))
-    # A narrow terminal may wrap a line, but a name is never cut short.
-    Console(width=400).print(table)
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
 
 
 def _source(release: "Snapshot") -> str:
@@ -76,19 +62,19 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """Show a subreddit's nearest neighbours, or why it has none."""
-    from subsim.release import reader_similar
+    from subsim.reader.similar import similar
 
     opened = _open(settings, release)
-    found = reader_similar.similar(opened, name, measure, k, _names(plus), _names(minus))
+    found = similar(opened, name, measure, k, _names(plus), _names(minus))
     if as_json:
         return print_json(asdict(found))
     if found.why_empty:
-        return print(_printable(found.why_empty))
+        return print(printable(found.why_empty))
 
     rows = found.neighbors
     added = " + ".join(f"r/{each}" for each in (found.subreddit, *found.plus))
     subject = added + "".join(f" - r/{each}" for each in found.minus)
-    print(_printable(f"Nearest to {subject} by {found.measure} ({_source(opened)})"), end="\n\n")
+    print(printable(f"Nearest to {subject} by {found.measure} ({_source(opened)})"), end="\n\n")
     columns = {
         "#": [str(row["rank"]) for row in rows],
         "subreddit": [f"r/{row['neighbor']}{' (adult)' if row['nsfw'] else ''}" for row in rows],
@@ -98,7 +84,7 @@ def similar(
     if any(row["lift"] is not None for row in rows):
         columns["shared authors"] = [f"{row['shared_authors']:,}" for row in rows]
         columns["lift"] = ["–" if row["lift"] is None else f"{row['lift']:,.1f}" for row in rows]
-    _print_table(columns, text="subreddit")
+    print_table(columns, "subreddit")
 
 
 @commands.command()
@@ -112,26 +98,26 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why two subreddits are alike: scores and ranks, shared authors and shared terms."""
-    from subsim.release import reader_explain
+    from subsim.reader.explain import explain
 
     opened = _open(settings, release)
-    found = reader_explain.explain(opened, a, b, k)
+    found = explain(opened, a, b, k)
     if as_json:
         return print_json(asdict(found))
 
-    a, b = _printable(f"r/{found.a}"), _printable(f"r/{found.b}")
+    a, b = printable(f"r/{found.a}"), printable(f"r/{found.b}")
     print(f"{a} and {b} ({_source(opened)})", end="\n\n")
     if standings := found.measures:
-        _print_table(
+        print_table(
             {
                 "measure": [each.measure for each in standings],
                 "score": [score_text(each.measure, each.score) for each in standings],
                 f"rank for {a}": [str(each.rank or "unlisted") for each in standings],
                 f"rank for {b}": [str(each.reverse_rank or "unlisted") for each in standings],
             },
-            text="measure",
+            "measure",
         )
-    print("\n" + _printable(found.authors_in_words()))
+    print("\n" + printable(found.authors_in_words()))
     if not (terms := found.terms):
         return
 
@@ -146,10 +132,10 @@ def explain(
     if terms.contributing:
         shares = [f"{row['contribution'] / terms.cosine:.2%}" for row in terms.contributing]
         print()
-        _print_table(counts("much used in both", terms.characteristic), text="much used in both")
+        print_table(counts("much used in both", terms.characteristic), "much used in both")
         print()
         adding = counts("adding most", terms.contributing) | {"of the term score": shares}
-        _print_table(adding, text="adding most")
+        print_table(adding, "adding most")
 
 
 @commands.command()

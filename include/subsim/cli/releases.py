@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from subsim.cli.options import AsJson, print_json, with_settings
+from subsim.cli.options import AsJson, with_settings
+from subsim.cli.printing import print_json, print_lines, print_table
 from subsim.errors import SubsimError
 from subsim.settings import Settings
 
@@ -19,7 +20,7 @@ Name = Annotated[str, typer.Argument(help="A release's id, or a link such as lat
 @with_settings("home", "output")
 def releases(settings: Settings, as_json: AsJson = False) -> None:
     """List the published releases, newest first."""
-    from subsim.release.catalog import read_catalog
+    from subsim.release.catalog import Entry, read_catalog
 
     catalog = read_catalog(settings.output)
     entries = catalog.releases[::-1]
@@ -29,25 +30,24 @@ def releases(settings: Settings, as_json: AsJson = False) -> None:
     if not entries:
         print(f"Nothing is published in {settings.output}. `subsim build` makes a release.")
         return
-    table = [["RELEASE", "PUBLISHED (UTC)", "PERIOD", "COMMENTS", "SUBREDDITS", "WARNINGS", ""]]
-    for entry in entries:
-        notes = catalog.links_to(entry.id)
-        notes += ["synthetic"] * entry.synthetic + ["pruned"] * entry.pruned
+
+    def notes(entry: Entry) -> str:
+        found = catalog.links_to(entry.id)
+        found += ["synthetic"] * entry.synthetic + ["pruned"] * entry.pruned
         if entry.withdrawn:
-            notes.append(": ".join(filter(None, ["withdrawn", entry.withdrawn.reason])))
-        table.append(
-            [
-                entry.id,
-                f"{entry.published_at:%Y-%m-%d %H:%M}",
-                f"{entry.first_day} to {entry.last_day}",
-                *(f"{n:,}" for n in (entry.n_comments, entry.n_included, entry.n_warnings)),
-                ", ".join(notes),
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        cells = zip(row, "<<<>>><", widths, strict=True)
-        _say("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+            found.append(": ".join(filter(None, ["withdrawn", entry.withdrawn.reason])))
+        return ", ".join(found)
+
+    columns = {
+        "RELEASE": [e.id for e in entries],
+        "PUBLISHED (UTC)": [f"{e.published_at:%Y-%m-%d %H:%M}" for e in entries],
+        "PERIOD": [f"{e.first_day} to {e.last_day}" for e in entries],
+        "COMMENTS": [f"{e.n_comments:,}" for e in entries],
+        "SUBREDDITS": [f"{e.n_included:,}" for e in entries],
+        "WARNINGS": [f"{e.n_warnings:,}" for e in entries],
+        "": list(map(notes, entries)),
+    }
+    print_table(columns, "RELEASE", "PUBLISHED (UTC)", "PERIOD", "")
 
 
 @commands.command()
@@ -62,7 +62,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check every file of a release against the SHA-256 in its manifest."""
-    from subsim.release import integrity
+    from subsim.publishing import integrity
     from subsim.release.catalog import read_catalog
     from subsim.release.layout import resolve
 
@@ -79,7 +79,7 @@ def verify(
         for name, problems in found.items():
             whole = "every file matches the manifest"
             whole += ", but it is withdrawn" if name in withdrawn else ""
-            _say(*(f"{name}: {line}" for line in problems or [whole]))
+            print_lines(*(f"{name}: {line}" for line in problems or [whole]))
     if damaged:
         raise SubsimError(
             f"{', '.join(damaged)} failed verification. Restore the files from a copy, or remove "
@@ -99,7 +99,7 @@ def diff(settings: Settings, old: Name, new: Name, as_json: AsJson = False) -> N
     if as_json:
         print_json(changes.model_dump(mode="json"))
     else:
-        _say(*changes.lines())
+        print_lines(*changes.lines())
 
 
 @commands.command()
@@ -111,13 +111,13 @@ def withdraw(
     as_json: AsJson = False,
 ) -> None:
     """Mark a release as not to be used, for good. Its links move back, and its files stay."""
-    from subsim.release import upkeep
+    from subsim.publishing import upkeep
 
     withdrawn, notes = upkeep.withdraw(settings.output, release, reason)
     if as_json:
         print_json({"withdrawn": withdrawn, "notes": notes})
     else:
-        _say(f"{withdrawn} is withdrawn.", *notes)
+        print_lines(f"{withdrawn} is withdrawn.", *notes)
 
 
 @commands.command()
@@ -136,7 +136,7 @@ def prune(
     """List or remove superseded derived data. Ingested comments are never removed."""
     from rich.filesize import decimal
 
-    from subsim.release import upkeep
+    from subsim.publishing import upkeep
     from subsim.store.layout import Store
 
     store = Store(settings.home)
@@ -164,11 +164,5 @@ def prune(
         verb = "Removed" if yes else "Would remove"
         if derived:
             print(f"{verb} {len(derived):,} superseded parts of the store ({decimal(size)})")
-        _say(*(f"{verb} {path}" for path in published))
+        print_lines(*(f"{verb} {path}" for path in published))
         print(f"Freed {decimal(total)}." if yes else f"Add --yes to free {decimal(total)}.")
-
-
-def _say(*lines: str) -> None:
-    """Print text that holds names from dumps and users, which must not drive the terminal."""
-    for line in lines:
-        print("".join(char if char.isprintable() else repr(char)[1:-1] for char in line))

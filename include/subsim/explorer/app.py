@@ -14,7 +14,7 @@ from subsim.errors import SubsimError
 from subsim.explorer import data, pages
 from subsim.explorer.opened import OpenRelease
 from subsim.explorer.visit import ThisVisit, Visit
-from subsim.release.reader_snapshot import AbsentSubreddit
+from subsim.reader.snapshot import AbsentSubreddit
 
 OPEN_RELEASES = 3
 PLOTLY = distribution("plotly")

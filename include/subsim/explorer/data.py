@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse, Response
 from subsim.explorer.pages import listing
 from subsim.explorer.visit import ThisVisit
 from subsim.names import clean_name
-from subsim.release.reader_wording import measure_words
+from subsim.release.measures import traits
 
 router = APIRouter()
 
@@ -29,7 +29,7 @@ def weeks(visit: ThisVisit, subreddit: str, neighbor: str | None = None) -> Resp
         )
     except TimeoutError:
         return JSONResponse({}, 202)
-    titles = {measure: measure_words(measure).title for measure in series["lines"]}
+    titles = {measure: traits(measure).title for measure in series["lines"]}
     return JSONResponse(series | {"titles": titles})
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from subsim.explorer.weekly_charts import WeeklyCharts
 from subsim.names import clean_name
-from subsim.release.reader_snapshot import Row, Snapshot
+from subsim.reader.snapshot import Row, Snapshot
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from subsim.errors import SubsimError
 from subsim.explorer.visit import ThisVisit, Visit
 from subsim.names import clean_name
 from subsim.periods import months_between
-from subsim.quality.verdict import read_verdict
+from subsim.reader.explain import explain
+from subsim.reader.similar import similar
+from subsim.reader.snapshot import Row
 from subsim.release import layout
 from subsim.release.catalog import read_catalog
 from subsim.release.comparison import read_changes
 from subsim.release.methods import citation
-from subsim.release.reader_explain import explain
-from subsim.release.reader_similar import similar
-from subsim.release.reader_snapshot import Row
+from subsim.release.verdict import read_verdict
 
 FIRST_ROWS = 15
 # The two lists that stand side by side, each by the first of its measures that the release has.

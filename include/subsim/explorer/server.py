@@ -9,9 +9,8 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
 from subsim.errors import SubsimError
 from subsim.explorer.app import create_app
+from subsim.machine import LOOPBACK
 from subsim.release.layout import MANIFEST, resolve
-
-LOOPBACK = "127.0.0.1"
 
 
 def serve(output: Path, release: str, port: int) -> None:

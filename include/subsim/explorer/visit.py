@@ -12,8 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subsim import __version__
 from subsim.explorer.opened import Cluster, OpenRelease
+from subsim.messages import counted
+from subsim.reader.wording import score_text
 from subsim.release.layout import resolve
-from subsim.release.reader_wording import counted, measure_words, score_text
+from subsim.release.measures import traits
 
 TEMPLATES = Environment(
     loader=PackageLoader("subsim.explorer"),
@@ -23,7 +25,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters.update(counted=counted, number="{:,}".format)
-TEMPLATES.globals.update(measure_words=measure_words, score_text=score_text, version=__version__)
+TEMPLATES.globals.update(traits=traits, score_text=score_text, version=__version__)
 
 
 class Visit:

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from subsim.release.reader_files import reading
+from subsim.reader.files import reading
 
 TEXT_COLUMNS = ("subreddit", "measure", "neighbor")
 

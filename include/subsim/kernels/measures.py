@@ -133,12 +133,11 @@ class Measure:
     score: Callable[[Strip], np.ndarray]  # a new array, which the caller may overwrite
     cosine_of: Vectors | None = None
     svd_of: Vectors | None = None
-    floored: bool = False  # whether a neighbour needs min_shared_authors
 
 
 def _cosine_measure(feature: Feature, weigh: Callable[[Slab], np.ndarray]) -> Measure:
     vectors = Vectors(feature, weigh)
-    return Measure(feature, partial(cosine, vectors), vectors, floored=feature == "author")
+    return Measure(feature, partial(cosine, vectors), vectors)
 
 
 def _lsa_measure(feature: Feature) -> Measure:
@@ -150,9 +149,9 @@ MEASURES = {
     "term": _cosine_measure("term", tfidf.tf_idf),
     "author": _cosine_measure("author", tfidf.tf_idf),
     "author_tf": _cosine_measure("author", tfidf.relative_tf),
-    "wang": Measure("author", wang, floored=True),
-    "jaccard": Measure("author", jaccard, floored=True),
-    "relevancy": Measure("author", relevancy, floored=True),
+    "wang": Measure("author", wang),
+    "jaccard": Measure("author", jaccard),
+    "relevancy": Measure("author", relevancy),
     "term_lsa": _lsa_measure("term"),
     "author_lsa": _lsa_measure("author"),
     "blend": Measure("term", partial(fitted, "blend")),  # and authors, where there are any

@@ -19,6 +19,7 @@ from filelock import FileLock
 
 from subsim import __version__
 from subsim.errors import SubsimError
+from subsim.machine import LOOPBACK
 from subsim.settings import Settings, load_settings
 from subsim.store.layout import Store
 
@@ -29,7 +30,6 @@ DAG_IDS = (MONTHLY_INGEST, SIMILARITY_REFRESH, RELEASE_AUDIT)
 SPARK_CONNECTION = "spark_default"
 POOL = "subsim_store"
 
-LOOPBACK = "127.0.0.1"
 USER = "admin"
 DATABASE_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
 

@@ -120,7 +120,7 @@ def _master() -> str:
 
 class AuditOperator(BaseOperator):
     def execute(self, context: Context) -> None:
-        from subsim.release.audit import audit
+        from subsim.publishing.audit import audit
 
         log.info("%s", self.doc_md)
         with no_retry_for_bad_data(context):

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from filelock import FileLock, Timeout
 
 from subsim.errors import SubsimError
-from subsim.orchestration.deployment import LOOPBACK, Deployment, ending, python_module
+from subsim.machine import LOOPBACK
+from subsim.orchestration.deployment import Deployment, ending, python_module
 from subsim.orchestration.warden import stop_sessions
 from subsim.settings import Settings
 from subsim.store.layout import Store

@@ -1,9 +1,10 @@
 """Checks that warn but never block: gaps, empty measures, and drift from the previous release."""
 
+from subsim.messages import some
 from subsim.quality.months import series_checks
-from subsim.quality.verdict import Check, none_of, some
 from subsim.release.candidate import Provenance
 from subsim.release.comparison import TOP, Comparison
+from subsim.release.verdict import Check, none_of
 
 MOST_SHRINKAGE = 0.1
 MOST_LEAVING = 0.25

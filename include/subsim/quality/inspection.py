@@ -8,13 +8,15 @@ from typing import TypeVar
 import polars as pl
 
 from subsim.contracts import CONTRACTS, COVERAGE, NEIGHBORS, SUBREDDITS, WEEKLY_SUBREDDITS
+from subsim.messages import some
 from subsim.quality.keys import Span, overlapping, repeats_across
 from subsim.quality.matrices import measure_matrix
-from subsim.quality.rows import Context, ranked_list, scan
+from subsim.quality.rows import Context, ranked_list
 from subsim.quality.tables import REPEATED_KEYS, UNREADABLE, measure_files, read_footers
-from subsim.quality.verdict import Check, combined, none_of, some
 from subsim.release.candidate import Candidate
 from subsim.release.measures import MEASURES
+from subsim.release.verdict import Check, combined, none_of
+from subsim.store.files import scan
 from subsim.tasks import Runner
 
 ROWS_PER_TASK = 2_000_000

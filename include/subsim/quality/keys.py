@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from subsim.quality.rows import scan
+from subsim.store.files import scan
 
 ROWS_AT_ONCE = 10_000_000
 

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from subsim.quality.rows import ROUNDING, included_names, scan
+from subsim.quality.rows import ROUNDING, included_names
 from subsim.quality.tables import UNREADABLE, Figures
-from subsim.quality.verdict import Check, none_of
 from subsim.release.layout import NAME_COLUMN
 from subsim.release.measures import MEASURES
+from subsim.release.verdict import Check, none_of
+from subsim.store.files import scan
 
 # A row's float32 rounding adds up to well under this; one cell that is off by more stands out.
 ASYMMETRY = 1e-3

@@ -7,9 +7,10 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from subsim.errors import SubsimError
-from subsim.periods import month_days, month_name, month_number
-from subsim.quality.verdict import Check, none_of, some
+from subsim.messages import some
+from subsim.periods import in_runs, missing_months, month_days, month_number
 from subsim.release.candidate import Month
+from subsim.release.verdict import Check, none_of
 
 FIRST_ARCTIC_SHIFT_MONTH = "2023-04"
 MOST_UNUSABLE = 0.5
@@ -136,12 +137,10 @@ def _volume(months: Sequence[Month], among: set[str] | None = None) -> Check:
 
 
 def gaps(months: Sequence[Month]) -> Check:
-    held = sorted(month_number(month.month) for month in months if month.n_comments)
-    spans = [(before + 1, after - 1) for before, after in pairwise(held) if after - before > 1]
-    missing = sum(last - first + 1 for first, last in spans)
-    shown = [month_name(a) if a == b else f"{month_name(a)} to {month_name(b)}" for a, b in spans]
-    warning = f"The period has no comments in {some(shown)}."
-    return none_of("months", "months missing within the period", missing, warning, blocking=False)
+    missing = missing_months({month.month for month in months if month.n_comments})
+    warning = f"The period has no comments in {some(in_runs(missing))}."
+    name = "months missing within the period"
+    return none_of("months", name, len(missing), warning, blocking=False)
 
 
 def series_checks(months: Sequence[Month]) -> list[Check]:

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from subsim.contracts import COVERAGE, DROPPED, SUBREDDITS, WEEKLY_SUBREDDITS, Column, Contract
 from subsim.release.measures import MEASURES
+from subsim.store.files import scan
 
-# Cosines are summed in float32.
+# Matrices hold float32.
 ROUNDING = 1e-5
 
 Fault = tuple[str, pl.Expr]
@@ -24,12 +25,6 @@ class Context:
     weekly_subreddits: list[Path]
     top_k: int
     min_shared_authors: int
-
-
-def scan(files: list[Path], file_column: str | None = None) -> pl.LazyFrame:
-    return pl.scan_parquet(
-        files, glob=False, hive_partitioning=False, include_file_paths=file_column
-    )
 
 
 def included_names(subreddits: list[Path]) -> pl.Series:

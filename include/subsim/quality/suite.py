@@ -11,7 +11,7 @@ from great_expectations.data_context.types.base import (
 )
 from great_expectations.expectations.metadata_types import FailureSeverity
 
-from subsim.quality.verdict import Check, Verdict
+from subsim.release.verdict import Check, Verdict
 
 
 def judge(name: str, checks: list[Check]) -> tuple[Verdict, dict[str, Any]]:

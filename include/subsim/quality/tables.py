@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subsim.contracts import Contract
+from subsim.messages import some
 from subsim.quality.keys import Span, repeats
-from subsim.quality.rows import Context, faults, rank_faults, ranked_list, scan
-from subsim.quality.verdict import Check, none_of, some
+from subsim.quality.rows import Context, faults, rank_faults, ranked_list
+from subsim.release.verdict import Check, none_of
+from subsim.store.files import scan
 
 FILE = "_file"
 UNREADABLE = "files that cannot be read"

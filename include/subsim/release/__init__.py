@@ -1,1 +1,1 @@
-"""Published releases: writing, reading and upkeep."""
+"""What a release is: its layout, its records, and the words that describe it."""

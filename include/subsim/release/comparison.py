@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from pydantic import BaseModel, computed_field
 
 from subsim.errors import SubsimError
-from subsim.quality.verdict import some
+from subsim.messages import some
 from subsim.release.candidate import Candidate
 from subsim.release.layout import CHANGES, FORMAT_VERSION, read_versioned, release_id
 
@@ -163,7 +163,7 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
 
 def census(release: Candidate) -> tuple[int, list[str]]:
     """The comments counted, and the included subreddits from the largest down."""
-    from subsim.quality.rows import scan
+    from subsim.store.files import scan
 
     subreddits = scan(release.tables["subreddits"])
     n_comments = subreddits.select("n_comments").sum().collect().item()
@@ -174,7 +174,7 @@ def census(release: Candidate) -> tuple[int, list[str]]:
 def _churn(old: Candidate, new: Candidate, in_both: list[str]) -> dict[str, Churn]:
     import polars as pl
 
-    from subsim.quality.rows import scan
+    from subsim.store.files import scan
 
     def top(release: Candidate) -> "pl.DataFrame":
         rows = scan(release.tables["neighbors"])

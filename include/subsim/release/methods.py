@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from subsim.quality.months import gaps
+from subsim.periods import missing_months
 from subsim.release.candidate import Provenance
 from subsim.release.measures import MEASURES
 
@@ -33,7 +33,7 @@ def _corpus(provenance: Provenance) -> Iterator[str]:
         f"We processed {kind} from {provenance.first_day} to {provenance.last_day} (UTC) with "
         f"subsim {provenance.code_version}, counting each comment once."
     )
-    if missing := int(gaps(provenance.months).observed):
+    if missing := len(missing_months({m.month for m in provenance.months if m.n_comments})):
         yield f"We held no comments for {missing:,} of that period's months."
     if settings["included_subreddits"]:
         chosen = "the subreddits of a given list"

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from subsim.kernels import clusters, gram
+from subsim.publishing.publish import earlier_releases
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import table_files
-from subsim.release.publish import earlier_releases
 from subsim.settings import Settings
 from subsim.store.files import empty_table, map_arrays, scan, write_table
 from subsim.tasks import Task

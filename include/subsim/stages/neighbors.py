@@ -21,6 +21,7 @@ from subsim.kernels.measures import (
     admissible,
     cosine,
 )
+from subsim.release.measures import traits
 from subsim.settings import Settings
 from subsim.stages.blend import MODEL, fit_blend
 from subsim.stages.lsa import embed, write_embeddings
@@ -65,7 +66,7 @@ def make_ready(
     """The spaces that the job's measures multiply, and the files of the models that they need."""
     measures = {name: MEASURES[name] for name in job.measures}
     wanted = [of for measure in measures.values() if (of := measure.cosine_of or measure.svd_of)]
-    if any(measure.floored for measure in measures.values()):
+    if any(traits(name).floored for name in measures):
         wanted.append(AUTHORS)
     if "relevancy" in measures:
         wanted.append(VISITS[job.settings.relevancy_visits])
@@ -92,7 +93,7 @@ def open_strip(
 
 
 def floor_of(name: str, settings: Settings) -> int:
-    return settings.min_shared_authors if MEASURES[name].floored else 0
+    return settings.min_shared_authors if traits(name).floored else 0
 
 
 def _recall(

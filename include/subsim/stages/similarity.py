@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from subsim.kernels.keys import cut_evenly
 from subsim.kernels.measures import MEASURES
-from subsim.stages.neighbors import Scored, Scoring, score
+from subsim.stages.neighbors import Scored, Scoring, floor_of, score
 from subsim.stages.plan import Plan
 from subsim.stages.vectors import members_file
 from subsim.stages.weekly import build_weeks
@@ -60,8 +60,8 @@ def _why_empty(plan: Plan, name: str) -> str:
     needs = ["a positive score"]
     if measure.cosine_of and settings.similarity_threshold:
         needs = [f"a score of {settings.similarity_threshold} (similarity_threshold)"]
-    if measure.floored and settings.min_shared_authors:
-        needs.append(f"{settings.min_shared_authors} shared authors (min_shared_authors)")
+    if floor := floor_of(name, settings):
+        needs.append(f"{floor} shared authors (min_shared_authors)")
     return f"no pair of subreddits has {' and '.join(needs)}"
 
 

@@ -16,10 +16,20 @@ from filelock import FileLock, Timeout
 
 log = logging.getLogger("subsim")
 
+PRIVATE_MODE = 0o700
+
 
 def fingerprint(*inputs: Any) -> str:
     text = json.dumps(inputs, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def make_folder(path: Path, mode: int = 0o755) -> None:
+    """Create a folder and its parents whatever the umask. Those that exist keep their modes."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode, exist_ok=True)
+        path.chmod(mode)
 
 
 def flush(path: Path) -> None:
@@ -94,12 +104,8 @@ class Store:
 
     def create(self) -> None:
         # The default output lies in the home, so other users must be able to pass through it.
-        for folder in reversed([self.home, *self.home.parents]):
-            if not folder.exists():
-                folder.mkdir(exist_ok=True)
-                folder.chmod(0o755)
-        self.root.mkdir(mode=0o700, exist_ok=True)
-        self.root.chmod(0o700)
+        make_folder(self.root, PRIVATE_MODE)
+        self.root.chmod(PRIVATE_MODE)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

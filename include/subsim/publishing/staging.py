@@ -10,19 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from subsim.errors import SubsimError
+from subsim.messages import SHOWN
+from subsim.publishing.descriptor import descriptor
+from subsim.publishing.documents import readme, report
+from subsim.publishing.integrity import digest
+from subsim.publishing.output import BLOCKED, SCRATCH, discard, seal
 from subsim.quality.advice import advice
 from subsim.quality.inspection import inspect
-from subsim.quality.verdict import SHOWN
 from subsim.release import layout
 from subsim.release.candidate import Candidate
 from subsim.release.comparison import Comparison, compare
 from subsim.release.contents import contents
-from subsim.release.descriptor import descriptor
-from subsim.release.documents import readme, report
-from subsim.release.integrity import digest
 from subsim.release.layout import File, Manifest, read_manifest
-from subsim.release.output import BLOCKED, SCRATCH, discard, make_folder, seal
-from subsim.store.layout import flush
+from subsim.store.layout import flush, make_folder
 from subsim.tasks import Runner
 
 log = logging.getLogger("subsim")

@@ -8,8 +8,6 @@ from pydantic import BaseModel, Field
 
 from subsim.release.layout import FORMAT_VERSION, QUALITY_CHECKS, read_versioned
 
-SHOWN = 5
-
 
 class Check(BaseModel):
     subject: str  # a table, a matrix or a topic
@@ -79,9 +77,3 @@ def combined(parts: Iterable[Check]) -> list[Check]:
 
 def figure(value: float) -> str:
     return f"{int(value):,}" if float(value).is_integer() else f"{value:,.6g}"
-
-
-def some(items: list[str], shown: int = SHOWN) -> str:
-    """A list cut to a length that fits in a message."""
-    rest = f" and {len(items) - shown:,} more" if len(items) > shown else ""
-    return ", ".join(items[:shown]) + rest

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from subsim.errors import SubsimError
-from subsim.release.reader_files import as_numpy
-from subsim.release.reader_snapshot import Row, Snapshot, check_count
-from subsim.release.reader_wording import counted, traits
+from subsim.messages import counted
+from subsim.reader.files import as_numpy
+from subsim.reader.snapshot import Row, Snapshot, check_count
+from subsim.release.measures import traits
 
 
 @dataclass(frozen=True)

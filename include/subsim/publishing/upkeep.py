@@ -7,11 +7,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from subsim.publishing.links import unlink
+from subsim.publishing.output import BLOCKED, SCRATCH, commit, writing
+from subsim.publishing.publish import enter
 from subsim.release.catalog import Withdrawal, read_catalog
 from subsim.release.layout import RELEASES, DamagedError, read_manifest, release_folder, resolve
-from subsim.release.links import unlink
-from subsim.release.output import BLOCKED, SCRATCH, commit, writing
-from subsim.release.publish import enter
 
 
 def withdraw(output: Path, name_or_id: str, reason: str) -> tuple[str, list[str]]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from subsim.errors import SubsimError
-from subsim.release.reader_snapshot import Row, Snapshot, check_count
-from subsim.release.reader_wording import why_no_neighbors
+from subsim.reader.snapshot import Row, Snapshot, check_count
+from subsim.reader.wording import why_no_neighbors
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from subsim.publishing.output import link_changes
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import (
     MANIFEST,
@@ -13,7 +14,6 @@ from subsim.release.layout import (
     read_manifest,
     release_folder,
 )
-from subsim.release.output import link_changes
 
 
 def digest(path: Path) -> File:

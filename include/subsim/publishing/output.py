@@ -14,13 +14,13 @@ from filelock import FileLock
 from subsim.errors import SubsimError
 from subsim.release.catalog import Catalog, read_catalog
 from subsim.release.layout import CATALOG, RELEASES
-from subsim.store.layout import flush
+from subsim.store.layout import PRIVATE_MODE, flush, make_folder
 
 LOCK = ".lock"
 SCRATCH = ".scratch"
 BLOCKED = ".blocked"
 
-FOLDER_MODE, PRIVATE_MODE, FILE_MODE = 0o755, 0o700, 0o444
+FILE_MODE = 0o444
 
 
 @contextmanager
@@ -44,14 +44,6 @@ def writing(output: Path) -> Iterator[Catalog]:
             + ". Make it a writable folder with free space, or choose another output, and run "
             "again. Published releases are whole."
         ) from error
-
-
-def make_folder(path: Path, mode: int = FOLDER_MODE) -> None:
-    """Create a folder and its parents whatever the umask. Those that exist keep their modes."""
-    if not path.is_dir():
-        make_folder(path.parent)
-        path.mkdir(mode, exist_ok=True)
-        path.chmod(mode)
 
 
 def discard(folder: Path) -> None:

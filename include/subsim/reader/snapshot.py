@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from subsim.errors import SubsimError
 from subsim.names import clean_name
+from subsim.reader.files import KeyedTable, MappedMatrix, as_numpy, reading
+from subsim.reader.wording import why_absent
 from subsim.release.catalog import Withdrawal, read_catalog
 from subsim.release.layout import MANIFEST, matrix_file, read_manifest, resolve, table_files
-from subsim.release.reader_files import KeyedTable, MappedMatrix, as_numpy, reading
-from subsim.release.reader_wording import why_absent
 
 Row = dict[str, Any]
 

@@ -13,9 +13,9 @@ import pyarrow.dataset as ds
 from subsim.contracts import WEEKLY_MEASURES
 from subsim.errors import SubsimError
 from subsim.names import clean_name
-from subsim.release.reader_explain import Explanation, explain
-from subsim.release.reader_similar import similar
-from subsim.release.reader_snapshot import Snapshot
+from subsim.reader.explain import Explanation, explain
+from subsim.reader.similar import similar
+from subsim.reader.snapshot import Snapshot
 
 Names = str | Iterable[str]
 

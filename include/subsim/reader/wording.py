@@ -1,39 +1,10 @@
-"""What readers are told in words: what a measure means, and why something is missing."""
+"""What readers are told in words: a score, and why something is missing."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from subsim.messages import counted, printable
 from subsim.release.candidate import Provenance
-from subsim.release.measures import MEASURES, Traits
-
-MEASURE_WORDS = {
-    "blend": ("Blend", "Text and authors together, leaning on whichever has evidence."),
-    "term": ("Terms", "Cosine of TF-IDF term vectors: they talk about the same things."),
-    "author": ("Authors", "Cosine of TF-IDF author vectors: the same people comment."),
-    "author_tf": ("Author activity", "Cosine of comments per author: the same regulars."),
-    "wang": ("Shared authors", "The number of authors who comment in both."),
-    "jaccard": ("Jaccard", "Authors in both, as a share of the authors in either."),
-    "relevancy": ("Relevancy", "How far the visits by its authors exceed chance, as a z-score."),
-    "term_lsa": ("Topics", "Cosine of term vectors after a truncated SVD."),
-    "author_lsa": ("Audiences", "Cosine of author vectors after a truncated SVD."),
-}
-
-
-class MeasureWords(NamedTuple):
-    title: str
-    meaning: str
-
-
-def measure_words(measure: str) -> MeasureWords:
-    return MeasureWords(*MEASURE_WORDS.get(measure, (measure, "")))
-
-
-def traits(measure: str) -> Traits:
-    """A release by a later version may hold a measure that this one has never heard of."""
-    return MEASURES.get(measure, Traits("", symmetric=False))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+from subsim.release.measures import traits
 
 
 def score_text(measure: str, score: float | None) -> str:
@@ -51,8 +22,7 @@ def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) 
     if facts is None:
         if name.startswith(("u_", "u/", "/u/")):
             return f"{name} is a user's profile page. Those are never included."
-        shown = name if name.isprintable() else ascii(name)
-        return f"r/{shown} has no comments in the dumps behind this release ({period})."
+        return f"r/{printable(name)} has no comments in the dumps behind this release ({period})."
 
     size, rank = facts["n_comments"], facts["comments_rank"]
     comments = counted(size, "comment")

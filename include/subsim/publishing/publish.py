@@ -7,12 +7,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from subsim.quality.verdict import read_verdict
+from subsim.publishing.integrity import digest
+from subsim.publishing.links import LATEST, choose_link, settle
+from subsim.publishing.output import SCRATCH, commit, link_changes, require_free, writing
 from subsim.release.candidate import Candidate, Origin
 from subsim.release.catalog import Catalog, Entry, read_catalog
 from subsim.release.comparison import census
 from subsim.release.contents import contents
-from subsim.release.integrity import digest
 from subsim.release.layout import (
     FINGERPRINT_DIGITS,
     MANIFEST,
@@ -21,8 +22,7 @@ from subsim.release.layout import (
     release_folder,
     release_id,
 )
-from subsim.release.links import LATEST, choose_link, settle
-from subsim.release.output import SCRATCH, commit, link_changes, require_free, writing
+from subsim.release.verdict import read_verdict
 from subsim.settings import Settings
 from subsim.tasks import Runner
 
@@ -64,7 +64,7 @@ def publish(
         release = _find(output, catalog, fingerprint)
         created = release is None
         if release is None:
-            from subsim.release.staging import create
+            from subsim.publishing.staging import create
 
             candidate = candidate or make_candidate()
             if lost := catalog.entry(release_id(candidate.provenance)):

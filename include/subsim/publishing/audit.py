@@ -4,13 +4,13 @@ from datetime import UTC, date, datetime, timedelta
 
 from pydantic import BaseModel
 
+from subsim.publishing.integrity import verify_output
+from subsim.publishing.links import LATEST
 from subsim.quality.inspection import inspect
 from subsim.quality.months import gaps
 from subsim.release.catalog import read_catalog
 from subsim.release.contents import contents
-from subsim.release.integrity import verify_output
 from subsim.release.layout import read_manifest, release_folder
-from subsim.release.links import LATEST
 from subsim.settings import Settings
 from subsim.tasks import run_here
 

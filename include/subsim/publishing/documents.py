@@ -7,15 +7,15 @@ import jinja2
 import polars as pl
 
 from subsim.contracts import CONTRACTS, NEIGHBORS
-from subsim.quality.rows import scan
 from subsim.quality.tables import type_name
-from subsim.quality.verdict import Verdict, figure
 from subsim.release.candidate import Candidate, Provenance
 from subsim.release.comparison import Comparison, census
 from subsim.release.methods import citation, methods_paragraph, title
+from subsim.release.verdict import Verdict, figure
+from subsim.store.files import scan
 
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("subsim.release"),
+    loader=jinja2.PackageLoader("subsim.publishing"),
     autoescape=jinja2.select_autoescape(["html"]),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

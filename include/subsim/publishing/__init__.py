@@ -1,0 +1,1 @@
+"""Putting a checked release in place, and looking after it there."""

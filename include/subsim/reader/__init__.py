@@ -1,0 +1,1 @@
+"""Reading a release, with neither Spark nor Airflow."""
