@@ -10,16 +10,22 @@ import time
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 from backports import zstd
 from timing import timed
 
 SUBSIM = Path(sys.executable).with_name("subsim")
+CORE_SETTINGS = {
+    "measures": "term,author,author_tf",
+    "min_comments": "1",
+    "weekly": "no",
+    "analysis": "no",
+}
 CORE = ["--measures=term,author,author_tf", "--min-comments=1", "--no-weekly", "--no-analysis"]
 
 
-@cache
 def plain_word_count(dumps: Path) -> float:
     """Seconds for the standard library to count words by subreddit on one core: the baseline."""
     started, long = time.perf_counter(), {zstd.DecompressionParameter.window_log_max: 31}
@@ -46,8 +52,9 @@ def watch(command: list[object], log: Path) -> list[tuple[float, int]]:
     return samples
 
 
-def build(dumps: Path, scratch: Path, flags: list[str]) -> float:
-    home, log = scratch / "build", scratch / "build.json"
+def build(dumps: Path, home: Path, flags: list[str]) -> dict[str, Any]:
+    """Print what it took. Return its summary, with its seconds by the clock as `wall`."""
+    log = home.with_suffix(".json")
     command = [SUBSIM, "build", dumps, "--home", home, "--json", *flags]
     started = time.time()
     seconds, samples = timed(watch, command, log)
@@ -63,15 +70,17 @@ def build(dumps: Path, scratch: Path, flags: list[str]) -> float:
         print(f"  {folder.name:<12}{size / 1e6:8,.0f} MB")
     again = timed(lambda: subprocess.run(command, check=True, capture_output=True))[0]
     print(f"rerun with nothing new: {again:.2f} s", flush=True)
-    shutil.rmtree(home)
+    return summary | {"wall": seconds}
+
+
+@cache
+def core_seconds(dumps: Path, scratch: Path) -> float:
+    print("-- the core build")
+    seconds = build(dumps, scratch / "core", CORE)["wall"]
+    shutil.rmtree(scratch / "core")
     return seconds
 
 
-def core(dumps: Path, scratch: Path) -> None:
-    seconds = build(dumps, scratch, CORE)
-    baseline = plain_word_count(dumps)
-    print(f"plain word count: {baseline:.1f} s; the build takes {seconds / baseline:.2f} of that")
-
-
-def defaults(dumps: Path, scratch: Path) -> None:
-    build(dumps, scratch, [])
+def baseline(dumps: Path, scratch: Path) -> None:
+    seconds, plain = core_seconds(dumps, scratch), plain_word_count(dumps)
+    print(f"plain word count: {plain:.1f} s; the core build takes {seconds / plain:.2f} of that")

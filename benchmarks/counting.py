@@ -5,6 +5,10 @@ or voices, which subsim does besides. The SQL engines lack NFKC and HTML unescap
 classes differ a little, so their counts are compared and the agreement is printed.
 """
 
+import shutil
+import tempfile
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -120,29 +124,33 @@ def _our_counts(home: Path) -> pl.LazyFrame:
     return pl.concat(frames)
 
 
-def compare(dumps: Path, scratch: Path) -> None:
+PEERS = {
+    "Polars": lambda files, out: timed(with_polars, files, out)[0],
+    "DuckDB": lambda files, out: timed(with_duckdb, files, out)[0],
+    "Spark SQL": partial(in_new_process, spark_sql_seconds),
+}
+
+
+def compare(dumps: Path, scratch: Path, peers: Sequence[str] = ("Polars", "DuckDB")) -> None:
+    scratch = Path(tempfile.mkdtemp(dir=scratch))
     home = scratch / "counting"
     ours = job_seconds(dumps, home, "pass2")["Pass 2: counting"]
     report("subsim", ours, ours)
     # The peers' answer is that of a count with no phrases.
-    job_seconds(dumps, words_only := scratch / "words", "pass2", phrase_min_count=10**9)
+    shutil.rmtree(home / "store/derived/counts")
+    job_seconds(dumps, home, "pass2", phrase_min_count=10**9)
     files = [
         path
         for path in home.glob("store/sources/*/20*.parquet")
         if '"comments"' in path.with_name("summary.json").read_text()
     ]
-    peers = {
-        "Polars": lambda out: timed(with_polars, files, out)[0],
-        "DuckDB": lambda out: timed(with_duckdb, files, out)[0],
-        "Spark SQL": lambda out: in_new_process(spark_sql_seconds, files, out),
-    }
-    for name, peer in peers.items():
+    for name in peers:
         (out := scratch / f"counts-{name}").mkdir()
-        seconds = peer(out)
+        seconds = PEERS[name](files, out)
         theirs = pl.scan_parquet(list(out.glob("*.parquet")))
         theirs = theirs.select("subreddit_key", key=key_of("term"), tf=-pl.col("tf").cast(pl.Int64))
-        both = pl.concat([_our_counts(words_only), theirs]).group_by("subreddit_key", "key").sum()
+        both = pl.concat([_our_counts(home), theirs]).group_by("subreddit_key", "key").sum()
         differing = both.select(pl.col("tf").abs().sum()).collect().item()
-        agreement = 1 - differing / _our_counts(words_only).select(pl.sum("tf")).collect().item()
+        agreement = 1 - differing / _our_counts(home).select(pl.sum("tf")).collect().item()
         assert agreement > 0.99
         report(name, seconds, ours, f"{agreement:.2%} of the counts agree")

@@ -28,16 +28,15 @@ from pyarrow import feather
 import subsim
 from subsim.contracts import WEEKLY_MEASURES
 from subsim.periods import month_of, months_between
-from subsim.quality.verdict import Verdict
 from subsim.release import layout
 from subsim.release.candidate import Provenance
-from subsim.release.reader_wording import MEASURE_WORDS
+from subsim.release.verdict import Verdict
 from subsim.settings import SHAPING, Settings
 
 SUBSIM = Path(sys.executable).with_name("subsim")
 SUBREDDITS, LEFT_OUT, WEEKLY_TOP_N, TOP_K, CLUSTERS = 10_000, 200_000, 2_000, 100, 150
 VOCABULARY, FILES, ROW_GROUP, DIMENSIONS = 200_000, 8, 16_384, 200
-MEASURES = sorted(MEASURE_WORDS)
+MEASURES = sorted(Settings().measures)
 MATRICES = ["term", "author", "author_tf", "wang"]
 FIRST_WEEK = date(2010, 1, 4)
 rng = np.random.default_rng(0)

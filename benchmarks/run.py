@@ -8,24 +8,34 @@ DUMPS is a folder of .zst dumps. Without it, a synthetic sample is used.
 import argparse
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import builds
+import commands
 import counting
+import drivers
 import ingest
+import shapes
 import similarity
 
 from subsim.sample import write_sample
 
 BENCHMARKS = {
-    "build": builds.core,
-    "defaults": builds.defaults,
+    "build": builds.core_seconds,
+    "baseline": builds.baseline,
+    "defaults": commands.defaults,
+    "dags": drivers.dags,
+    "workers": drivers.workers,
     "ingest": ingest.compare,
     "counting": counting.compare,
     "cosine": similarity.cosine,
     "dimsum": similarity.sampling,
+    "13th-month": shapes.thirteenth_month,
+    "wide": shapes.wide,
+    **{name: partial(shapes.build, name) for name in shapes.SHAPES},
+    "spark-sql": partial(counting.compare, peers=["Spark SQL"]),
     "mllib": similarity.mllib,
-    "wide": similarity.wide,
 }
 
 if __name__ == "__main__":

@@ -1,23 +1,20 @@
 """The similarity kernel beside its peers, and DIMSUM beside the exact product."""
 
-import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
-import builds
 import numpy as np
 import polars as pl
 import similaripy
-from backports import zstd
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
-from timing import in_new_process, job_seconds, report, spark_session, timed
+from timing import in_new_process, job_seconds, middle_of_three, report, spark_session, timed
 
 from subsim import machine
 from subsim.kernels import dimsum, gram
@@ -109,11 +106,11 @@ def cosine(dumps: Path, scratch: Path) -> None:
     vectors = term_vectors(dumps, scratch / "vectors", 10_000)
     print(f"{vectors.shape[0]:,} subreddits, {vectors.shape[1]:,} terms, {vectors.nnz:,} entries")
     ours(in_slabs(vectors[:20]))
-    seconds, expected = timed(ours, in_slabs(vectors))
+    seconds, expected = middle_of_three(ours, in_slabs(vectors))
     report("subsim", seconds, seconds)
     unit = normalize(sparse.csr_matrix(vectors)).astype(np.float32)
     for name, peer in PEERS.items():
-        took, found = timed(peer, unit)
+        took, found = middle_of_three(peer, unit)
         same = abs(expected - sparse.csr_array(found).multiply(expected > 0)) > 1e-4
         agreement = 1 - same.nnz / expected.nnz
         assert agreement > 0.97  # tiny subreddits tie at the 100th place
@@ -191,17 +188,3 @@ def mllib(dumps: Path, scratch: Path) -> None:
     recall = wanted.multiply(found + found.T).count_nonzero() / wanted.nnz
     report("subsim", seconds, seconds)
     report("MLlib", took, seconds, f"recall {recall:.2%}")
-
-
-def wide(dumps: Path, scratch: Path) -> None:
-    """A whole build of the top 100 among 100,000 subreddits, on dumps of its own."""
-    rng, path = random.Random(0), scratch / "RC_2019-10.zst"
-    with zstd.open(path, "wt") as file:
-        for n in range(1_000_000):
-            subreddit = n % 100_000
-            topic = [f"w{int(200_000 ** rng.random())}" for _ in range(8)]
-            topic += [f"t{subreddit % 2000}x{rng.randrange(30)}" for _ in range(4)]
-            row = {"id": f"{n:x}", "subreddit": f"s{subreddit}", "body": " ".join(topic)}
-            row |= {"author": f"a{subreddit % 2000}x{rng.randrange(20)}"}
-            file.write(json.dumps(row | {"created_utc": 1_569_888_000 + 2 * n}) + "\n")
-    builds.build(path, scratch, [*builds.CORE, "--top-n=100000", "--matrices=none"])

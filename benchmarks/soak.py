@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from subsim import pipeline
-from subsim.release.integrity import verify
+from subsim.publishing.integrity import verify
 from subsim.release.layout import read_manifest
 from subsim.sample import write_sample
 from subsim.settings import load_settings

@@ -29,6 +29,10 @@ def timed(work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
     return time.perf_counter() - started, result
 
 
+def middle_of_three(work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
+    return sorted((timed(work, *arguments) for _ in range(3)), key=lambda run: run[0])[1]
+
+
 def report(name: str, seconds: float, ours: float, note: str = "") -> None:
     print(f"{name:<22}{seconds:8.2f} s {seconds / ours:6.2f} x subsim   {note}", flush=True)
 

@@ -1,0 +1,43 @@
+"""Each command and Python call that reads a home, after a build with every default."""
+
+import shutil
+import subprocess
+from functools import partial
+from pathlib import Path
+
+import builds
+from timing import timed
+
+import subsim
+from subsim.publishing.audit import audit
+from subsim.settings import load_settings
+
+
+def defaults(dumps: Path, scratch: Path) -> None:
+    home = scratch / "defaults"
+    seconds = builds.build(dumps, home, [])["wall"]
+    print(f"{seconds / builds.core_seconds(dumps, scratch):.2f} x the core build")
+    release = subsim.open_release(home)
+    a, b, c = list(release.included)[:3]
+    commands = ["status", "releases", "verify", "diff latest latest", "prune", f"similar {a}"]
+    commands += [f"similar {a} --plus {b} --minus {c}", f"explain {a} {b}"]
+    for command in commands:
+        arguments = [builds.SUBSIM, *command.split(), "--home", home]
+        took, _ = timed(partial(subprocess.run, arguments, check=True, capture_output=True))
+        print(f"subsim {command:<50}{took:6.2f} s", flush=True)
+    calls = {
+        "open_release": partial(subsim.open_release, home),
+        "neighbors": partial(release.neighbors, a),
+        "explain": partial(release.explain, a, b),
+        "a subreddit's tfidf_terms": partial(release.table, "tfidf_terms", subreddit=a),
+        "all neighbors": partial(release.table, "neighbors"),
+        "a matrix's column": partial(release.matrix, "term", columns=a),
+        "a whole matrix": partial(release.matrix, "term"),
+        "weekly": partial(release.weekly, a, b),
+        "embeddings": release.embeddings,
+        "graph": release.graph,
+        "the release_audit DAG's task": partial(audit, load_settings(home=home)),
+    }
+    for name, call in calls.items():
+        print(f"{name:<57}{timed(call)[0]:6.2f} s", flush=True)
+    shutil.rmtree(home)
