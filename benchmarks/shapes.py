@@ -29,7 +29,7 @@ OPEN = {
 
 def in_months(months: int) -> Shape:
     def shape(n: int, row: Row) -> Iterator[tuple[str, Row]]:
-        month = month_name(month_number("2019-10") - n % months)
+        month = month_name(month_number("2022-12") - n % months)
         start = int(datetime.fromisoformat(f"{month}-01T00:00Z").timestamp())
         yield f"RC_{month}.zst", row | {"created_utc": start + n * 7919 % (28 * 86_400)}
 
@@ -81,9 +81,9 @@ def build(name: str, dumps: Path, scratch: Path) -> None:
 
 def thirteenth_month(dumps: Path, scratch: Path) -> None:
     folder, home = rewrite(dumps, in_months(13), scratch / "months"), scratch / "thirteen"
-    newest = (folder / ONE).rename(scratch / ONE)
+    newest = (last := max(folder.iterdir())).rename(scratch / last.name)
     builds.build(folder, home, builds.CORE)
-    newest.rename(folder / ONE)
+    newest.rename(last)
     done = builds.build(folder, home, builds.CORE)["done"]
     print({stage: done[stage] for stage in ("ingest", "pass1", "pass2")})
     shutil.rmtree(home)

@@ -62,13 +62,13 @@ class _Writer:
         self.rows: Counter[str] = Counter()
         self.dropped: dict[str, Counter[str]] = {}
         self.held: list[pl.DataFrame] = []
-        self.held_bytes = 0
+        self.held_bytes = self.all_bytes = 0
 
     @staticmethod
     def _month(number: int | None) -> str:
         return f"{number // 100}-{number % 100:02}" if number else ""
 
-    def add(self, batch: pl.DataFrame) -> None:
+    def add(self, batch: pl.DataFrame, share_read: float) -> None:
         rows = batch.with_row_index("line")
         rows = rows.with_columns(pl.col("line").cast(pl.Int64) + self.lines + 1)
         rows = kernel.judge(rows, self.dump.kind == "submissions", self.now)
@@ -79,9 +79,12 @@ class _Writer:
         self.has_flags |= rows["over_18"].null_count() < len(rows)
         self.held.append(rows.filter(pl.col("reason").is_null()))
         self.held_bytes += int(batch.estimated_size())
+        self.all_bytes += int(batch.estimated_size())
         if self.bad >= GIVE_UP_AFTER and self.bad == self.lines:
             self.check()
-        if self.held_bytes >= self.sizes.text_bytes:
+        # Files get smaller towards the end, since nothing overlaps with writing the last.
+        most, to_come = self.sizes.text_bytes, self.all_bytes * (1 / share_read - 1)
+        if self.held_bytes >= min(most, max(most // 8, to_come)):
             self.flush()
 
     def _set_aside(self, dropped: pl.DataFrame) -> None:
@@ -143,9 +146,9 @@ def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:
     size = dump.path.stat().st_size
     writer = _Writer(dump, sha256, folder, sizes)
     with dump.path.open("rb") as file:
-        for batch in _ahead(_batches(file, dump.codec, sizes.text_bytes // 8), 4):
-            writer.add(batch)
-            report_share.get()(file.tell() / size)
+        for batch in _ahead(_batches(file, dump.codec, sizes.text_bytes // 16), 8):
+            writer.add(batch, share_read := file.tell() / size)
+            report_share.get()(share_read)
     writer.flush()
     writer.check()
     return Source(
