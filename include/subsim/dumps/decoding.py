@@ -1,18 +1,20 @@
 """A dump's lines, streamed. Damage of any kind is an error, never an early end."""
 
-import bz2
 import codecs
 import gzip
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
+import indexed_bzip2
 from backports import zstd
 
 CHUNK = 4 << 20
 MAX_LINE = 16 << 20
+BZIP2_THREADS = 3
 
 
 class BadDump(Exception):
@@ -23,10 +25,9 @@ DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     ".zst": partial(
         zstd.ZstdDecompressor, options={zstd.DecompressionParameter.window_log_max: 31}
     ),
-    ".bz2": bz2.BZ2Decompressor,
     ".xz": lzma.LZMADecompressor,
 }
-PACKED = (*DECOMPRESSORS, ".gz")
+PACKED = (*DECOMPRESSORS, ".bz2", ".gz")
 
 
 def _streams(file: BinaryIO, start: Callable[[], Any]) -> Iterator[bytes]:
@@ -43,10 +44,26 @@ def _streams(file: BinaryIO, start: Callable[[], Any]) -> Iterator[bytes]:
         data = stream.unused_data or file.read(CHUNK)
 
 
+def _bzip2(file: BinaryIO) -> Iterator[bytes]:
+    # The standard library's decoder is ten times slower than the parser.
+    try:
+        with indexed_bzip2.open(file.name, parallelization=BZIP2_THREADS) as stream:
+            while chunk := stream.read(CHUNK):
+                file.seek(stream.tell_compressed() // 8)  # where progress is read from
+                yield chunk
+            decoded = stream.tell_compressed() // 8
+    except (RuntimeError, ValueError) as error:
+        raise (EOFError if "End of file" in str(error) else OSError)(error) from None
+    if decoded < file.seek(0, os.SEEK_END):
+        raise OSError(f"no bzip2 stream at byte {decoded:,}")
+
+
 def unpack(file: BinaryIO, suffix: str) -> Iterator[bytes]:
     try:
         if suffix in DECOMPRESSORS:
             yield from _streams(file, DECOMPRESSORS[suffix])
+        elif suffix == ".bz2":
+            yield from _bzip2(file)
         else:
             stream = gzip.GzipFile(fileobj=file) if suffix == ".gz" else file
             yield from iter(partial(stream.read, CHUNK), b"")

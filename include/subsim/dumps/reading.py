@@ -83,8 +83,8 @@ class _Writer:
         if self.bad >= GIVE_UP_AFTER and self.bad == self.lines:
             self.check()
         # Files get smaller towards the end, since nothing overlaps with writing the last.
-        most, to_come = self.sizes.text_bytes, self.all_bytes * (1 / share_read - 1)
-        if self.held_bytes >= min(most, max(most // 8, to_come)):
+        near_end = self.held_bytes * share_read >= self.all_bytes * (1 - share_read)
+        if self.held_bytes >= self.sizes.text_bytes // (8 if near_end else 1):
             self.flush()
 
     def _set_aside(self, dropped: pl.DataFrame) -> None:

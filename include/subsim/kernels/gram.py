@@ -17,6 +17,7 @@ from subsim.kernels.keys import compiled
 from subsim.kernels.tfidf import Slab
 
 DENSE_SHARE = 0.2  # of subreddits; above it, BLAS on the zeros too beats the sparse loop
+DENSE_PAIRS = 2  # for each cell: fewer do not repay a pass over all of the cells
 BLOCK_ROWS = 200  # whose sums fit in the processor's cache together
 DECIMALS = 9  # scores that agree this far are tied
 
@@ -39,7 +40,9 @@ class Factor:
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
         columns = matrix.tocsc()
-        common = np.diff(columns.indptr) > max(1, DENSE_SHARE * matrix.shape[0])
+        share = np.diff(columns.indptr) / matrix.shape[0]
+        common = share > DENSE_SHARE
+        common &= np.square(share[common]).sum() > DENSE_PAIRS
         rare = columns[:, ~common]
         dense = columns[:, common].toarray(order="C")
         return cls(dense, rare.tocsr(), _compressed(rare))
@@ -85,12 +88,12 @@ def product(
     slabs: Iterable[tuple[Factor, Factor]], rows: np.ndarray, n: int, first: int = 0
 ) -> np.ndarray:
     """The dot product of each of `rows` on the left with the rows `first` to `n` on the right."""
-    out = np.empty((len(rows), n - first))
+    out = np.zeros((len(rows), n - first))
     for number, (left, right) in enumerate(slabs):
-        if not number:
-            np.matmul(left.dense[rows], right.dense[first:].T, out=out)
-        elif left.dense.size:
+        if left.dense.size and number:
             out += left.dense[rows] @ right.dense[first:].T
+        elif left.dense.size:
+            np.matmul(left.dense[rows], right.dense[first:].T, out=out)
         for top in range(0, len(rows), BLOCK_ROWS):
             by_column = _compressed(left.by_row[rows[top : top + BLOCK_ROWS]].tocsc())
             _add_sparse(out[top:], by_column, right.by_column, first)
