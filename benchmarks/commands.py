@@ -17,6 +17,11 @@ def defaults(dumps: Path, scratch: Path) -> None:
     home = scratch / "defaults"
     seconds = builds.build(dumps, home, [])["wall"]
     print(f"{seconds / builds.core_seconds(dumps, scratch):.2f} x the core build")
+    read(home)
+    shutil.rmtree(home)
+
+
+def read(home: Path) -> None:
     release = subsim.open_release(home)
     a, b, c = list(release.included)[:3]
     commands = ["status", "releases", "verify", "diff latest latest", "prune", f"similar {a}"]
@@ -40,4 +45,3 @@ def defaults(dumps: Path, scratch: Path) -> None:
     }
     for name, call in calls.items():
         print(f"{name:<57}{timed(call)[0]:6.2f} s", flush=True)
-    shutil.rmtree(home)

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from subsim.kernels import gram
 from subsim.kernels.keys import parts_for
 from subsim.kernels.measures import Space, Vectors
-from subsim.stages.vectors import slab_files
-from subsim.store.files import map_arrays, write_arrays
+from subsim.stages.vectors import members_file, slab_files
+from subsim.store.files import map_arrays, scan, write_arrays
 from subsim.tasks import Runner, Sizes, run_grouped
 
 PAIRS_PER_CELL = 15  # from here, passing a cell through a file is cheaper than making it twice
 MOST_MIRRORED = 20_000  # subreddits: 1.6 GB of scratch
+MANY = 5000  # subreddits: their pairs are long work for one task, however short the vectors
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ def multiply_ahead(
 
 def is_large(folder: Path) -> bool:
     """Whether work on these vectors is worth the fixed cost of many jobs."""
-    return len(slab_files(folder, "term")) + len(slab_files(folder, "author")) > 3
+    slabs = len(slab_files(folder, "term")) + len(slab_files(folder, "author"))
+    return slabs > 3 or scan(members_file(folder)).select(pl.len()).collect().item() > MANY
 
 
 def strips(rows: np.ndarray, n: int, sizes: Sizes) -> list[np.ndarray]:
