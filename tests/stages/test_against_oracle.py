@@ -172,3 +172,10 @@ def test_weekly_series(case):
                 ],
                 abs=1e-8,
             )
+
+
+@pytest.mark.parametrize("case", ["threshold"], indirect=True)
+def test_small_sizes_reach_the_paths_that_large_inputs_take(case):
+    jobs = case[0].jobs
+    assert jobs["Similarity: multiplying"] > 1
+    assert jobs["Listing ids"] > 3 and jobs["Finding repeats"] > 3  # there are three months

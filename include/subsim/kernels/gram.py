@@ -88,12 +88,12 @@ def product(
     slabs: Iterable[tuple[Factor, Factor]], rows: np.ndarray, n: int, first: int = 0
 ) -> np.ndarray:
     """The dot product of each of `rows` on the left with the rows `first` to `n` on the right."""
-    out = np.zeros((len(rows), n - first))
+    out = np.empty((len(rows), n - first))
     for number, (left, right) in enumerate(slabs):
-        if left.dense.size and number:
-            out += left.dense[rows] @ right.dense[first:].T
-        elif left.dense.size:
+        if not number:  # with no dense column, this fills it with zeros
             np.matmul(left.dense[rows], right.dense[first:].T, out=out)
+        elif left.dense.size:
+            out += left.dense[rows] @ right.dense[first:].T
         for top in range(0, len(rows), BLOCK_ROWS):
             by_column = _compressed(left.by_row[rows[top : top + BLOCK_ROWS]].tocsc())
             _add_sparse(out[top:], by_column, right.by_column, first)
