@@ -23,7 +23,10 @@ CORE_SETTINGS = {
     "weekly": "no",
     "analysis": "no",
 }
-CORE = ["--measures=term,author,author_tf", "--min-comments=1", "--no-weekly", "--no-analysis"]
+CORE = [
+    f"--no-{name}" if value == "no" else f"--{name.replace('_', '-')}={value}"
+    for name, value in CORE_SETTINGS.items()
+]
 
 
 def plain_word_count(dumps: Path) -> float:
