@@ -20,7 +20,7 @@ from airflow.sdk import DAG, CronDataIntervalTimetable
 from subsim.orchestration import options
 from subsim.orchestration.notices import TASK_DEFAULTS, deadline
 from subsim.orchestration.operators import COMMENTS, PipelineOperator
-from subsim.orchestration.params import PASS1_SETTINGS, month_param, settings_params
+from subsim.orchestration.params import month_param
 from subsim.orchestration.waiting import DumpSensor
 
 with DAG(
@@ -30,7 +30,7 @@ with DAG(
     schedule=CronDataIntervalTimetable("0 0 1 * *", timezone="UTC"),
     start_date=datetime(2005, 6, 1, tzinfo=UTC),
     catchup=False,
-    params=month_param() | settings_params(PASS1_SETTINGS),
+    params=month_param(),
     default_args=TASK_DEFAULTS,
     deadline=deadline(options.DUMP_DEADLINE, "Its dump is probably missing."),
     tags={"subsim"},

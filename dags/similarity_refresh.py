@@ -4,7 +4,8 @@ It runs each Monday, when `monthly_ingest` has added a month (`comments`), and w
 folder has changed (`dumps`). A task with nothing new to do skips, and starts no Spark.
 
 - **Params** default to the deployment's settings. A run with other values leaves `latest` alone:
-  it moves the link `adhoc`, or the one in `name`, and its log says so.
+  it moves the link `adhoc`, or the one in `name`, and its log says so. `excluded_authors` adds
+  to the deployment's list.
 - **A backfilled week** counts no comments after its Sunday, and never takes `latest`.
 - **If a task fails** on bad data or a blocking check, its log ends with the cause and the fix, it
   is not retried, and `latest` stays where it was. Other faults are retried three times.

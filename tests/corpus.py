@@ -74,10 +74,12 @@ def write_months(folder, rows):
 class Built:
     """A run of the pipeline. `jobs` has the number of tasks in each job that it ran."""
 
-    def __init__(self, home, *paths, sizes=None, spark=False, until="publish", **settings):
+    def __init__(
+        self, home, *paths, sizes=None, spark=False, until="publish", origin="command", **settings
+    ):
         self.settings = load_settings(home=home, **settings)
         self.jobs = {}
-        request = pipeline.Request(paths, sizes=sizes or Sizes())
+        request = pipeline.Request(paths, origin, sizes or Sizes())
         self.summary = pipeline.run(
             self.settings, request, until, runner=None if spark else self.run
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from subsim.reader.api import Release
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def open_release(path: str | PathLike[str], release: str = "latest") -> "Release":

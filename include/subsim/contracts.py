@@ -14,6 +14,7 @@ class Column:
     maximum: float | None = None
     nullable: bool = False
     values: tuple[str, ...] = ()
+    since: int = 1  # the first format version of releases that has it
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Contract:
     @property
     def schema(self) -> pa.Schema:
         return pa.schema([(column.name, column.type) for column in self.columns])
+
+    def as_of(self, format_version: int) -> "Contract":
+        """The contract that a release of an earlier format was published under."""
+        return replace(self, columns=tuple(c for c in self.columns if c.since <= format_version))
 
 
 TEXT, COUNT, SMALL, REAL = pa.string(), pa.int64(), pa.int32(), pa.float64()
@@ -93,6 +98,7 @@ DROPPED = (
     Column("dropped_no_subreddit", COUNT, "Rows with no usable subreddit.", 0),
     Column("dropped_no_author", COUNT, "Submissions with no author.", 0),
     Column("dropped_bad_time", COUNT, "Rows with no time, or one before 2005-06 or to come.", 0),
+    Column("dropped_wrong_kind", COUNT, "Submissions among comments, or the reverse.", 0, since=2),
     Column("dropped_duplicate", COUNT, "Repeats of a row kept from this or another source.", 0),
 )
 COVERAGE = Contract(

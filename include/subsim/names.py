@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, raise_if_transient
 
 Kind = Literal["subreddit", "author"]
 
@@ -29,6 +29,7 @@ def read_names(path: Path, kind: Kind) -> list[str]:
     except UnicodeDecodeError:
         raise SubsimError(f"{path} is not UTF-8 text. Save it as UTF-8, one name a line.") from None
     except OSError as error:
+        raise_if_transient(error, path)
         raise SubsimError(f"Cannot read the {kind} list {path}: {error.strerror}.") from None
     names = set()
     for number, line in enumerate(lines, 1):

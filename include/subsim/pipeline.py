@@ -13,10 +13,11 @@ from pydantic import BaseModel
 
 from subsim import quality
 from subsim.dumps.discovery import Found, discover
+from subsim.messages import counted
 from subsim.progress import Progress, log
 from subsim.publishing.publish import Published, is_published, publish
 from subsim.release.candidate import Candidate, Origin
-from subsim.settings import Settings
+from subsim.settings import Settings, deployed_settings
 from subsim.spark import Cluster
 from subsim.stages import ingest
 from subsim.stages.plan import Plan
@@ -30,6 +31,7 @@ class Request:
     paths: tuple[Path, ...] = ()  # files and folders to ingest
     origin: Origin = "command"
     sizes: Sizes = field(default_factory=Sizes)
+    deployed: Settings | None = None  # if not given, those that are saved in the home
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,16 @@ STAGES = {
 }
 
 
+def forgotten_line(path: Path) -> str:
+    return f"Skipped, as forgotten: {path}. To take it back, name it to `subsim build`."
+
+
 class Summary(BaseModel):
     dumps_read: int = 0
+    dumps_found: int = 0
+    dumps_verified: int = 0  # of those found, against a checksum list
     passed_over: list[Path] = []
+    forgotten: list[Path] = []
     done: dict[str, dict[str, int]] = {}  # by stage: what it made, and how many
     ended: dict[str, float] = {}  # by stage: when, in Unix time
     comments_held: int = 0
@@ -94,13 +103,20 @@ class Summary(BaseModel):
         lines = [f"Passed over, as not a dump: {path}" for path in self.passed_over[:10]]
         if len(self.passed_over) > 10:
             lines.append(f"Passed over {len(self.passed_over) - 10} more files.")
+        lines += map(forgotten_line, self.forgotten)
+        if self.dumps_found:
+            lines.append(
+                f"Verified against a checksum list: {self.dumps_verified:,} of "
+                f"{counted(self.dumps_found, 'dump')}."
+            )
         for stage, counts in self.done.items():
             made = ", ".join(f"{what}: {count:,}" for what, count in counts.items())
             lines.append(f"{stage:<11}{made}")
         lines.append(f"Comments held: {self.comments_held:,}; months: {self.months_held:,}.")
         release = self.release
         new = release.warnings if release and release.created else []
-        lines += [f"Warning: {warning}" for warning in dict.fromkeys([*self.warnings, *new])]
+        own = [warning for warning in self.warnings if not any(warning in each for each in new)]
+        lines += [f"Warning: {warning}" for warning in (*own, *new)]
         if release:
             lines += release.notes
             did = "Published" if release.created else "Nothing new: this is still"
@@ -114,13 +130,14 @@ def _released(plan: Plan, origin: Origin) -> bool:
         bool(plan.months["comments"])
         and not STAGES["ingest"].stale(plan)
         and plan.phrase_list is not None
-        and is_published(plan.settings, plan.fingerprint, origin, plan.ledger.revision)
+        and is_published(plan.settings.output, plan.fingerprint, plan.claim(origin))
     )
 
 
 def _open(settings: Settings, request: Request) -> tuple[Plan, Found]:
     store = Store(settings.home)
-    return Plan(settings, store, Ledger.read(store), request.sizes), discover(request.paths)
+    deployed = request.deployed or deployed_settings(settings.home)
+    return Plan(settings, store, Ledger(store), request.sizes, deployed), discover(request.paths)
 
 
 def pending(settings: Settings, request: Request) -> list[str]:
@@ -160,12 +177,17 @@ def run(
     runner = runner or cluster
     with Store(settings.home).lock(), closing(cluster), closing(progress):
         plan, found = _open(settings, request)
+        plan.ledger.save()  # what was rebuilt or upgraded on opening
         summary.passed_over = found.passed_over
         # Airflow names each file that it finds; only a person's naming one overrides `forget`.
         asked_for = request.paths if request.origin == "command" else ()
         summary.dumps_read = ingest.ingest(plan, found.dumps, asked_for, runner)
         # A month's own run answers only for its own files. A release answers for all.
         ingest.refuse(ingest.failures(plan.ledger, found.dumps, others="pass2" in names))
+        summary.forgotten = ingest.skipped_as_forgotten(plan.ledger)
+        taken = [dump for dump in found.dumps if str(dump.path) not in plan.ledger.skipped]
+        summary.dumps_found = len(taken)
+        summary.dumps_verified = sum(bool(dump.checksums) for dump in taken)
 
         if "pass2" in names:
             plan.require_comments()
@@ -195,7 +217,7 @@ def _publish(plan: Plan, origin: Origin, run: Runner) -> Published:
 
         return make_candidate(plan)
 
-    release = publish(plan.settings, plan.fingerprint, candidate, origin, plan.ledger.revision, run)
+    release = publish(plan.settings.output, plan.fingerprint, candidate, plan.claim(origin), run)
     if release.created:
         plan.store.record_use(release.link or plan.settings.name, plan.used)
     return release

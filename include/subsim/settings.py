@@ -1,6 +1,7 @@
 """Every setting, declared once: a key in subsim.toml, a SUBSIM_ variable, a flag, a DAG param."""
 
 import difflib
+import json
 import os
 import tomllib
 from datetime import date
@@ -25,12 +26,14 @@ from pydantic_settings import (
 )
 
 from subsim.errors import SubsimError
+from subsim.relocation import relocated
 
 Measure = Literal[
     "term", "author", "author_tf", "wang", "jaccard", "relevancy", "term_lsa", "author_lsa", "blend"
 ]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 CONFIG_FILE = Path("subsim.toml")
+AIRFLOW_FOLDER, SAVED_SETTINGS = "airflow", "settings.json"  # in a home; in that folder
 LINK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 
 
@@ -48,7 +51,7 @@ Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolut
 
 # These say where and how a run happens. Every other setting shapes the release.
 PLACES = ("home", "dumps", "output", "master")
-PER_RUN = ("name", "relearn_phrases", "phrases_from")
+PER_RUN = ("name", "take_over", "relearn_phrases", "phrases_from")
 
 
 class Settings(BaseSettings):
@@ -123,6 +126,9 @@ class Settings(BaseSettings):
         False, description="Publish author TF-IDF tables, under keyed pseudonyms."
     )
     name: str = Field("latest", pattern=LINK_NAME, description="The link that this run moves.")
+    take_over: bool = Field(
+        False, description="Move that link even if it belongs to another home, and keep it."
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -195,3 +201,18 @@ def load_settings(**given: Any) -> Settings:
         why = "write it as YYYY-MM-DD" if key.endswith("_date") else first["msg"]
         why = why.removeprefix("Value error, ")
         raise SubsimError(f"Bad value {first['input']!r} for {key}: {why}.") from None
+
+
+def deployed_settings(home: Path) -> Settings | None:
+    """The settings that this home's Airflow was set up with, if it has one."""
+    file = home / AIRFLOW_FOLDER / SAVED_SETTINGS
+    if not file.exists():
+        return None
+    saved = load_settings(**json.loads(file.read_bytes()))
+    former, here = saved.home.resolve(), home.resolve()
+    if former == here:
+        return saved
+    paths = {name: value for name, value in saved if isinstance(value, Path)}
+    return saved.model_copy(
+        update={name: relocated(path.resolve(), former, here) for name, path in paths.items()}
+    )

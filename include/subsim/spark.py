@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from py4j.protocol import Py4JError
 
 from subsim import machine
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, TransientError
 from subsim.machine import DRIVER_MEMORY, LOOPBACK, WINDOW_MEMORY, WORKING_MEMORY
 from subsim.progress import Progress
 from subsim.settings import Settings
@@ -95,7 +95,7 @@ def _run_group(group: tuple[Path, Sequence[Task[Any]]]) -> list[Any] | Exception
             report_share.set(partial(show, done))
             results.append(task())
             show(done, 1)
-    except (SubsimError, OSError) as error:
+    except (SubsimError, TransientError, OSError) as error:
         # Returned, not raised, so that the user reads the message and no Java stack trace.
         return error
     return results
@@ -135,7 +135,7 @@ class Cluster:
                 return SparkContext(conf=conf)
         except Exception as error:
             cause = " ".join(str(error).splitlines()[:2])
-            raise SubsimError(
+            raise TransientError(
                 f"Spark did not start on {self._settings.master}: {cause} "
                 f"It needs Java 17 or later; its log is {self._store.spark_log}."
             ) from error
@@ -187,10 +187,9 @@ class Cluster:
                 results[n::count] = outcome
         return results
 
-    def _failure(self, label: str, error: BaseException) -> OSError:
-        """Not a SubsimError: lost workers and the like may pass, so Airflow should try again."""
+    def _failure(self, label: str, error: BaseException) -> TransientError:
         causes = re.findall(r"(?m)^[\w.]+(?:Error|Exception): .*", str(error)) or [repr(error)]
-        return ChildProcessError(
+        return TransientError(
             f"The Spark job '{label}' failed: {causes[-1][:300]} Finished work is kept, so run "
             f"again. If it fails again, check free memory and read {self._store.spark_log}."
         )

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from subsim.dumps.discovery import discover
 from subsim.periods import in_runs, missing_months
-from subsim.pipeline import Request, pending
+from subsim.pipeline import Request, forgotten_line, pending
 from subsim.release.candidate import Month
 from subsim.release.catalog import read_catalog
 from subsim.settings import Settings
@@ -29,6 +29,7 @@ class Status(BaseModel):
     months: list[Month]
     gaps: list[str]
     new: list[Path]
+    forgotten: list[Path]
     failed: dict[str, str]
     stale: list[str]
     latest: str | None
@@ -45,6 +46,7 @@ class Status(BaseModel):
         ]
         lines += [f"Missing months: {', '.join(in_runs(self.gaps))}"] if self.gaps else []
         lines += [f"New: {path}" for path in self.new]
+        lines += map(forgotten_line, self.forgotten)
         lines += [f"Failed: {path} {why}" for path, why in self.failed.items()]
         lines.append(f"Stale: {', '.join(self.stale) or 'nothing'}")
         return [*lines, f"Latest release: {self.latest or 'none'}"]
@@ -58,7 +60,7 @@ def watched(settings: Settings) -> tuple[Path, ...]:
 
 def status(settings: Settings) -> Status:
     store = Store(settings.home)
-    ledger = Ledger.read(store)
+    ledger = Ledger(store)
     plan = Plan(settings, store, ledger)
     months = [
         Month(
@@ -77,16 +79,17 @@ def status(settings: Settings) -> Status:
             Held(
                 path=Path(path),
                 kind=source.kind,
-                rows=sum(source.rows.values()),
+                rows=source.n_rows,
                 set_aside=source.set_aside().total(),
                 file_present=Path(path).exists(),
             )
-            for path, file in sorted(ledger.files.items())
-            if (source := ledger.sources.get(file.held or ""))
+            for path, sources in sorted(ledger.holders().items())
+            for source in sources
         ],
         months=months,
         gaps=missing_months(plan.months["comments"]),
         new=[dump.path for dump in ingest.changed(ledger, discover(watched(settings)).dumps)],
+        forgotten=ingest.skipped_as_forgotten(ledger),
         failed=ingest.failures(ledger),
         stale=pending(settings, Request(watched(settings))),
         latest=latest.id if latest else None,

@@ -5,12 +5,15 @@ import email
 import email.policy
 import json
 import os
+import secrets
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pandas as pd
@@ -207,3 +210,32 @@ def inbox(operator):
     }
     yield received
     server.stop()
+
+
+@pytest.fixture(scope="module")
+def postgres(operator):
+    """A PostgreSQL server, set up as the image would from docker-compose.yaml's variables."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs, port = Path(found).resolve().parent, operator.free_port()
+    user, password = "airflow", secrets.token_hex(16)
+    owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if owner:
+            shutil.chown(folder, owner)
+        Path(folder, "password").write_text(password)
+        Path(folder, "password").chmod(0o644)
+
+        def call(program, *arguments):
+            environment = {"PGPASSWORD": password, "PGDATA": f"{folder}/data", "PATH": os.defpath}
+            command = [programs / program, *arguments]
+            subprocess.run(command, check=True, cwd=folder, user=owner, env=environment)
+
+        call("initdb", "-U", user, "--pwfile=password", "--auth=scram-sha-256", "-EUTF8", "-N")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -F"
+        call("pg_ctl", "start", "--log=log", f"--options={options}")
+        try:
+            call("createdb", "-h", "127.0.0.1", "-p", str(port), "-U", user, user)
+            url = f"postgresql+psycopg://{user}:{password}@127.0.0.1:{port}/{user}"
+            yield SimpleNamespace(port=port, password=password, url=url)
+        finally:
+            call("pg_ctl", "stop", "--mode=immediate")

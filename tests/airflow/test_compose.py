@@ -5,12 +5,9 @@ order and health check. Only host names, ports and paths are swapped for local o
 """
 
 import json
-import os
 import re
-import secrets
 import shutil
 import subprocess
-import tempfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -21,7 +18,6 @@ import yaml
 
 FILE = Path(__file__).parents[2] / "docker-compose.yaml"
 SERVICES = yaml.safe_load(FILE.read_text())["services"]
-PASSWORD = secrets.token_hex(16)
 
 
 def test_compose_accepts_it_only_with_a_password_and_publishes_on_loopback(tmp_path):
@@ -35,45 +31,17 @@ def test_compose_accepts_it_only_with_a_password_and_publishes_on_loopback(tmp_p
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert "POSTGRES_PASSWORD is missing" in config("").stderr
-    services = json.loads(config(f"POSTGRES_PASSWORD={PASSWORD}").stdout)["services"]
+    services = json.loads(config("POSTGRES_PASSWORD=any").stdout)["services"]
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
     assert [name for name in services if "healthcheck" not in services[name]] == ["prepare"]
-
-
-@pytest.fixture(scope="module")
-def postgres(operator):
-    """The port of a PostgreSQL server, set up as the image would from the file's variables."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    programs, port = Path(found).resolve().parent, operator.free_port()
-    user = SERVICES["postgres"]["environment"]["POSTGRES_USER"]
-    owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if owner:
-            shutil.chown(folder, owner)
-        Path(folder, "password").write_text(PASSWORD)
-        Path(folder, "password").chmod(0o644)
-
-        def call(program, *arguments):
-            environment = {"PGPASSWORD": PASSWORD, "PGDATA": f"{folder}/data", "PATH": os.defpath}
-            command = [programs / program, *arguments]
-            subprocess.run(command, check=True, cwd=folder, user=owner, env=environment)
-
-        call("initdb", "-U", user, "--pwfile=password", "--auth=scram-sha-256", "-EUTF8", "-N")
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -F"
-        call("pg_ctl", "start", "--log=log", f"--options={options}")
-        try:
-            call("createdb", "-h", "127.0.0.1", "-p", str(port), "-U", user, user)
-            yield port
-        finally:
-            call("pg_ctl", "stop", "--mode=immediate")
 
 
 class Topology:
     def __init__(self, operator, postgres):
         self.operator = operator
         self.ports = {port: operator.free_port() for port in ("8080", "8081", "7077")}
-        self.ports["5432"] = postgres
+        self.ports["5432"], self.password = postgres.port, postgres.password
         self.processes = []
         # The image's environment, and Spark's address in place of a container's own.
         operator.environment |= {
@@ -85,7 +53,7 @@ class Topology:
         }
 
     def local(self, text):
-        text = re.sub(r"\$\{POSTGRES_PASSWORD:\?.*?\}", PASSWORD, text)
+        text = re.sub(r"\$\{POSTGRES_PASSWORD:\?.*?\}", self.password, text)
         text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", text)
         hosts = r"(?<=//)api-server|(?<=@)postgres|spark-master|0\.0\.0\.0"
         text = re.sub(hosts, "127.0.0.1", text)

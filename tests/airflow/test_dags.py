@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, TransientError
 from subsim.orchestration.deployment import DAG_IDS, bundled
 from subsim.settings import PER_RUN, PLACES, SHAPING, load_settings
 
@@ -50,6 +50,20 @@ def test_a_new_month_asks_for_a_refresh_and_many_share_one(dags):
 def test_every_setting_that_shapes_a_release_is_a_param(dags):
     params = set(dags["similarity_refresh"].params)
     assert params == {*SHAPING, *PER_RUN} and params.isdisjoint(PLACES)
+    assert list(dags["monthly_ingest"].params) == ["month"]
+
+
+@pytest.mark.parametrize("kind", [SubsimError, TransientError])
+def test_only_a_passing_fault_of_a_job_is_retried(kind):
+    from airflow.sdk.exceptions import AirflowFailException
+
+    from subsim.orchestration.job import Outcome
+    from subsim.orchestration.notices import no_retry_for_bad_data
+
+    context = {"ti": SimpleNamespace(xcom_push=lambda *_: None)}
+    final = kind is SubsimError
+    with pytest.raises(AirflowFailException if final else kind), no_retry_for_bad_data(context):
+        Outcome(error="The cause.", error_type=kind.__name__).raise_error()
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ BACKFILL = "subsim airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ing
 @pytest.fixture(scope="module", autouse=True)
 def prepared(operator):
     (operator.folder / "subsim.toml").write_text("top_n = 77\n")
-    operator.run("subsim env")
+    operator.run("subsim airflow version")
 
 
 def test_other_commands_pass_through_and_see_the_deployments_settings(operator):

@@ -91,6 +91,14 @@ def test_a_backfill_waits_for_its_dumps_and_publishes_what_build_does(
     assert operator.latest().name in "\n".join(log[-8:])
 
 
+def test_the_untouched_form_keeps_latest(operator, up):
+    before, params = operator.latest(), operator.ask(f"dags/{REFRESH}/details")["params"]
+    form = {name: param["value"] for name, param in params.items()}
+    run = operator.ask(f"dags/{REFRESH}/dagRuns", "POST", logical_date=None, conf=form)
+    assert set(states(operator, operator.finished(run)).values()) == {"skipped"}
+    assert operator.latest() == before and not (operator.output / "adhoc").exists()
+
+
 def test_a_weekly_run_with_nothing_new_skips(operator, up):
     before = operator.latest()
     (weekly,) = (run for run in settled_refreshes(operator) if run["run_type"] == "scheduled")

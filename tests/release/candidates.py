@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import secrets
 from datetime import date
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow.feather as feather
 import pyarrow.parquet as pq
 
 from subsim.contracts import CONTRACTS, DROPPED
+from subsim.publishing.links import Claim
 from subsim.publishing.publish import publish
 from subsim.release.candidate import Candidate, Input, Month, Provenance
 from subsim.settings import SHAPING, Settings
@@ -139,16 +141,21 @@ def settings_for(folder: Path, **given):
     return Settings(**places | {"measures": "term,wang,relevancy"} | given)
 
 
+def claim(link="latest", origin="command", revision=1, home="ours", **more):
+    return Claim(link, origin, home, revision, **more)
+
+
 def release(folder, seed=0, origin="command", revision=1, drafted=None, about=None, **given):
     """Publish the candidate of this seed under `folder`, with the given settings."""
     settings = settings_for(folder, **given)
     about = provenance(seed, settings, **about or {})
     tables, matrices = drafted or draft(seed, top_k=settings.top_k)
+    # A folder for each call, since several threads may publish one candidate.
+    store = settings.home / secrets.token_hex(4)
     return publish(
-        settings,
+        settings.output,
         about.fingerprint,
-        lambda: written(settings.home, about, tables, matrices),
-        origin,
-        revision,
+        lambda: written(store, about, tables, matrices),
+        claim(settings.name, origin, revision),
         run_here,
     )

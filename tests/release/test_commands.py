@@ -114,13 +114,13 @@ def test_diff_says_what_changed_and_what_did_it(subsim, tmp_path):
     assert "same release" in subsim("diff", "latest", more.id)[1]
 
 
-def test_prune_only_lists_until_told_and_never_touches_ingested_comments(subsim, tmp_path):
+def test_prune_only_lists_until_told(subsim, tmp_path):
     old, _ = release(tmp_path), release(tmp_path, seed=1)
     store = Store(settings_for(tmp_path).home)
-    stale, used, source = store.derived("tfidf", 1), store.derived("tfidf", 2), store.source("abc")
+    stale, used = store.derived("tfidf", 1), store.derived("tfidf", 2)
     with store.lock():
-        for partition in (stale, used, source):
-            partition.commit(store.draft(), {})
+        for partition in (stale, used):
+            partition.commit(store.draft(), {}, [])
         store.record_use("latest", [used])
 
     listed = subsim("prune", "--keep", "1", "--json")[1]
@@ -128,7 +128,7 @@ def test_prune_only_lists_until_told_and_never_touches_ingested_comments(subsim,
     assert stale.done and old.path.exists()
 
     assert "Removed 1 superseded" in subsim("prune", "--yes")[1]
-    assert (stale.done, used.done, source.done, old.path.exists()) == (False, True, True, True)
+    assert (stale.done, used.done, old.path.exists()) == (False, True, True)
     assert str(old.path) in subsim("prune", "--keep", "1", "--yes")[1]
     assert not old.path.exists()
 

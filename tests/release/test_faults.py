@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from release.candidates import provenance, release, settings_for
+from release.candidates import claim, provenance, release, settings_for
 from subsim.errors import SubsimError
 from subsim.publishing.integrity import verify, verify_output
 from subsim.publishing.publish import is_published
@@ -93,7 +93,7 @@ def test_a_kill_at_any_step_leaves_latest_whole_and_the_next_run_finishes(tmp_pa
         assert verify(resolve(chosen.output)) == []
         assert not any(verify(each) for each in (chosen.output / "releases").iterdir())
 
-        if not is_published(chosen, provenance().fingerprint, "command", 1):
+        if not is_published(chosen.output, provenance().fingerprint, claim()):
             release(folder)
         if second.path.name in os.listdir(chosen.output / "releases"):  # noqa: PTH208
             withdraw(chosen.output, second.id, "")
@@ -182,15 +182,15 @@ def test_a_newer_format_is_refused_and_left_untouched(tmp_path, document):
     output = settings_for(tmp_path).output
     newer = output / document
     newer.chmod(0o644)
-    newer.write_text(json.dumps({"format_version": 2, "all else": "has changed"}))
+    newer.write_text(json.dumps({"format_version": 99, "all else": "has changed"}))
     before = snapshot(output)
 
     for attempt in (
         lambda: release(tmp_path),
-        lambda: is_published(settings_for(tmp_path), provenance().fingerprint, "command", 1),
+        lambda: is_published(output, provenance().fingerprint, claim()),
         lambda: withdraw(output, first.id, ""),
         lambda: verify_output(output),
     ):
-        with pytest.raises(SubsimError, match=r"format 2.*Upgrade subsim"):
+        with pytest.raises(SubsimError, match=r"format 99.*Upgrade subsim"):
             attempt()
     assert snapshot(output) == before

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from release.candidates import provenance, release, settings_for
+from release.candidates import claim, provenance, release, settings_for
 from subsim.errors import SubsimError
 from subsim.publishing.integrity import verify
 from subsim.publishing.links import settle, unlink
@@ -12,7 +12,6 @@ from subsim.publishing.publish import is_published, publish
 from subsim.publishing.upkeep import prunable, prune, withdraw
 from subsim.release.catalog import Catalog, read_catalog
 from subsim.release.layout import resolve
-from subsim.settings import Settings
 
 
 @pytest.fixture
@@ -23,38 +22,22 @@ def output(tmp_path):
 def test_the_same_inputs_give_the_same_release_and_no_work(tmp_path, output):
     chosen = settings_for(tmp_path)
     fingerprint = provenance(0, chosen).fingerprint
-    assert not is_published(chosen, fingerprint, "command", 1)
+    assert not is_published(output, fingerprint, claim())
     assert not output.exists()
 
     first = release(tmp_path)
     assert first.id == f"2019-10-31-{fingerprint[:10]}"
     assert str((output / "latest").readlink()) == f"releases/{first.id}"
-    assert is_published(chosen, fingerprint, "command", 1)
-    named = settings_for(tmp_path, name="paper")
-    assert not is_published(named, fingerprint, "command", 1)
+    assert is_published(output, fingerprint, claim())
+    assert not is_published(output, fingerprint, claim("paper"))
 
-    again = publish(named, fingerprint, None, "command", 1, None)
+    again = publish(output, fingerprint, None, claim("paper"), None)
     assert (again.id, again.created, again.link) == (first.id, False, "paper")
     assert [path.name for path in (output / "releases").iterdir()] == [first.id]
 
     elsewhere = release(tmp_path / "elsewhere")
     manifests = [(each.path / "manifest.json").read_bytes() for each in (first, elsewhere)]
     assert manifests[0] == manifests[1]
-
-
-def test_once_the_schedule_has_published_latest_is_its_own(tmp_path, output):
-    assert release(tmp_path, top_k=2).link == "latest"
-    scheduled = release(tmp_path, origin="schedule")
-
-    other = release(tmp_path, origin="manual", top_k=2)
-    assert other.link == "adhoc"
-    assert "differs in top_k" in other.notes[0]
-    assert release(tmp_path, top_k=2, name="mine").link == "mine"
-    assert resolve(output) == scheduled.path
-    assert resolve(output, "adhoc") == resolve(output, "mine") == other.path
-
-    assert release(tmp_path, seed=1, revision=2).link == "latest"
-    assert release(tmp_path, origin="schedule", revision=2, top_k=2).link == "latest"
 
 
 def test_a_backfill_or_an_older_snapshot_never_takes_latest(tmp_path, output):
@@ -65,7 +48,7 @@ def test_a_backfill_or_an_older_snapshot_never_takes_latest(tmp_path, output):
     older = release(tmp_path, origin="schedule", revision=4)
     assert older.link is None
     assert resolve(output) == newest.path
-    assert is_published(settings_for(tmp_path), provenance().fingerprint, "schedule", 4)
+    assert is_published(output, provenance().fingerprint, claim(origin="schedule", revision=4))
 
     # Forgetting a dump is a later revision that gives the earlier release.
     assert release(tmp_path, revision=6).link == "latest"
@@ -144,13 +127,13 @@ def test_only_ids_and_links_resolve(tmp_path, output, name):
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from("abcd"), st.integers(0, 3))))
 def test_latest_names_the_last_release_that_took_it_and_was_not_struck(steps):
-    catalog, chosen, taken, newest = Catalog(), Settings(), [], 0
+    catalog, taken, newest = Catalog(), [], 0
     for publishes, name, revision in steps:
         if not publishes:
             unlink(catalog, name)
             taken = [each for each in taken if each != name]
         else:
-            settle(catalog, name, chosen, {}, "command", revision)
+            settle(catalog, name, claim(revision=revision))
             if not taken or revision >= newest:
                 taken, newest = [*taken, name], revision
         assert [link.id for link in catalog.links.values()] == taken[-1:]

@@ -1,13 +1,18 @@
 """Real dumps' oddities read right, and damage is always an error."""
 
 import bz2
+import errno
 import gzip
 import hashlib
+import io
+import itertools
 import json
 import lzma
+import os
 import random
 import tracemalloc
 from collections import Counter
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -18,8 +23,9 @@ from hypothesis import strategies as st
 from corpus import comment, generate, lines, seconds
 from subsim.dumps import decoding
 from subsim.dumps.decoding import BadDump, whole_lines
-from subsim.dumps.discovery import Dump, discover
+from subsim.dumps.discovery import discover
 from subsim.dumps.reading import read_dump
+from subsim.errors import TransientError
 from subsim.kernels import rows as kernel
 from subsim.store.layout import Store
 from subsim.tasks import Sizes
@@ -50,13 +56,13 @@ EXPECTED = [
 class Read:
     def __init__(self, folder, data, name="RC_2019-10"):
         (folder / name).write_bytes(data)
-        dump, self.store = Dump(folder / name), Store(folder / "home")
+        (dump,), self.store = discover([folder / name]).dumps, Store(folder / "home")
         with self.store.lock():
             self.source = read_dump(dump, dump.stamp(), self.store, Sizes(text_bytes=80_000))
 
     def files(self, pattern):
         assert not isinstance(self.source, BadDump), self.source
-        paths = list(self.store.source(self.source.sha256).path.glob(pattern))
+        paths = list(self.store.source(self.source.id).path.glob(pattern))
         return pl.read_parquet(paths).sort("line")
 
     @property
@@ -113,12 +119,29 @@ def test_a_damaged_later_stream_is_not_taken_for_the_end(read, codec):
     assert "damaged" in read(first + bytes(8) + second[8:], f"RC_2019-10{codec}").failure
 
 
-@pytest.mark.parametrize("listing", ["sha256sum.txt", "sha256sums.txt"])
-def test_checksum_lists(read, tmp_path, listing):
-    (tmp_path / listing).write_text(f"{'1' * 64}  RC_2019-10.zst\n{'0' * 64} *./RC_2019-10\r\n")
-    assert "checksum" in read(CLEAN).failure
-    (tmp_path / listing).write_text(f"{hashlib.sha256(CLEAN).hexdigest().upper()}  RC_2019-10\n")
-    assert read(CLEAN).rows == EXPECTED
+@pytest.mark.parametrize(
+    ("listing", "form"),
+    [
+        ("comments/sha256sum.txt", "{other}  RC_2019-10.zst\n{digest} *./RC_2019-10\r\n"),
+        ("comments/sha256sums.txt", "\ufeff{DIGEST}  /elsewhere/RC_2019-10\n"),
+        ("comments/hashes.txt", "{digest}  RC_2019-10"),
+        ("comments/hashes.txt", "RC_2019-10 {digest}\n"),
+        ("comments/SHA256SUMS", "SHA256 (a) = {other}\nSHA256 (RC_2019-10) = {digest}\n"),
+        ("comments/checksums.txt", "SHA2-256(RC_2019-10)= {digest}\n"),
+        ("comments/RC_2019-10.sha256", "{digest}\n"),
+        ("hashes.txt", "{other}  old/RC_2019-10\n{digest}  comments\\RC_2019-10\n"),
+    ],
+)
+def test_checksum_lists(tmp_path, listing, form):
+    def read_with(digest):
+        text = form.format(digest=digest, DIGEST=digest.upper(), other="1" * 64)
+        (tmp_path / listing).write_text(text)
+        return Read(tmp_path / "comments", CLEAN)
+
+    (tmp_path / "comments").mkdir()
+    assert "checksum" in read_with("0" * 64).failure
+    assert read_with(hashlib.sha256(CLEAN).hexdigest()).rows == EXPECTED
+    assert discover([tmp_path]).passed_over == []
 
 
 def varied(**choices):
@@ -208,10 +231,44 @@ def test_over_one_percent_and_ten_lines_fail_the_file(read, good, bad, fails):
 
 
 def test_submissions_without_subreddit_or_author_are_only_counted(read):
-    adverts = [comment("a", subreddit=None)] * 50 + [comment("b", author=None)] * 50
+    adverts = [comment("a", None, over_18=False), comment("b", author=None, over_18=False)] * 50
     source = read(lines([comment("c", over_18=True), *adverts]), "RS_2019-10").source
     assert source.rows == {"2019-10": 1}
     assert source.dropped == {"2019-10": {"no_subreddit": 50, "no_author": 50}}
+
+
+def test_rows_of_the_other_kind_are_counted_and_left_out(read):
+    posts = [comment("p", body=None, title="A post", over_18=False), comment("t3_q")] * 20
+    with_its_thread = comment("c", title="The post that it answers", over_18=False)
+    source = read(lines([comment("a"), with_its_thread, *posts])).source
+    assert (source.rows, source.dropped) == ({"2019-10": 2}, {"2019-10": {"wrong_kind": 40}})
+    source = read(
+        lines([*posts[:1], comment("a"), comment("t1_b", body=None)]), "RS_2019-10"
+    ).source
+    assert (source.rows, source.dropped) == ({"2019-10": 1}, {"2019-10": {"wrong_kind": 2}})
+
+
+@pytest.mark.parametrize("codec", PACK)
+@pytest.mark.parametrize("number", [errno.ESTALE, errno.EIO])
+@pytest.mark.parametrize("opening", [1, 2], ids=["hashing", "unpacking"])
+def test_a_fault_of_the_disk_is_not_taken_for_damage(tmp_path, monkeypatch, codec, number, opening):
+    class Failing(io.FileIO):
+        def readinto(self, buffer):
+            raise OSError(number, os.strerror(number))
+
+        def fileno(self):  # or a decoder in C++ would go round `readinto`
+            raise io.UnsupportedOperation
+
+    def open_dump(path, mode="r", *more, **options):
+        if path.name.startswith("RC_") and mode == "rb" and next(openings) == opening:
+            return io.BufferedReader(Failing(str(path)))
+        return usual(path, mode, *more, **options)
+
+    usual, openings = Path.open, itertools.count(1)
+    monkeypatch.setattr(Path, "open", open_dump)
+    with pytest.raises(TransientError, match=rf"RC_2019-10.*{os.strerror(number)}"):
+        Read(tmp_path, PACK[codec](CLEAN), f"RC_2019-10{codec}")
+    assert Read(tmp_path, PACK[codec](CLEAN), f"RC_2019-10{codec}").rows == EXPECTED
 
 
 def test_a_comment_belongs_to_the_month_of_its_time(read):
@@ -259,7 +316,7 @@ def test_which_files_are_dumps(tmp_path):
         "top_posts_comments.jsonl": ("comments", 0),
         "rs_x_comments.zst": ("comments", 0),
     }
-    others = ["README", "a.torrent", "RC_2019-12.zst.part", "sha256sums.txt", "._RC_2019-10.zst"]
+    others = ["README", "a.torrent", "RC_2019-12.zst.part", "hashes.txt", "._RC_2019-10.zst"]
     for name in [*dumps, *others]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()

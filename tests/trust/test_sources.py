@@ -1,58 +1,29 @@
-"""Reissues, overlaps, failures and forgetting."""
+"""What one comment is; and failed files, limits and mixed homes."""
 
+import hashlib
 import json
 import shutil
 
 import pytest
 
-from corpus import Built, comment, generate, lines, write
-from subsim import machine, pipeline
+from corpus import Built, comment, lines, write
+from subsim import machine
 from subsim.dumps import reading
 from subsim.errors import SubsimError
 from subsim.sample import write_sample
 from subsim.stages import limits
-from subsim.stages.ingest import forget
 from subsim.status import status
-from subsim.store.layout import Store
-from subsim.store.ledger import Ledger
-
-ROWS = generate(0, 200, "2019-10-01", "2019-11-01")
-QUICK = {"measures": "term", "weekly": False, "analysis": False, "min_comments": 1}
-
-
-class Home:
-    def __init__(self, folder):
-        self.store, self.dumps = Store(folder / "home"), folder / "dumps"
-        self.dump = write(self.dumps / "RC_2019-10.zst", ROWS)
-
-    def build(self, *paths, **settings):
-        return Built(self.store.home, *paths or [self.dumps], **QUICK | settings)
-
-    def held(self, *paths):
-        return self.build(*paths, until="ingest").summary.comments_held
-
-    def forget(self, path):
-        with self.store.lock():
-            return forget(self.store, path)
-
-    @property
-    def rows(self):
-        return sorted(sum(s.rows.values()) for s in Ledger.read(self.store).sources.values())
-
-
-@pytest.fixture
-def home(tmp_path):
-    return Home(tmp_path)
+from trust.homes import QUICK, ROWS
 
 
 def test_each_comment_counts_once_and_the_fuller_copy_wins(home):
     erased = [
         comment("x", "alpha", "[removed]", "[deleted]"),
-        comment("y", "alpha", "kab", "[deleted]"),
+        comment("y", "other", "kab", "[deleted]"),
     ]
     whole = [
         comment("x", "Alpha", "unique kab", "Talbot"),
-        comment("y", "renamed", "kab", "Talbot"),
+        comment("t1_y", "other", "kab", "Talbot"),
     ]
     write(home.dumps / "RC_2019-10", [*ROWS, *ROWS[:5], *erased])
     write(home.dumps / "alpha_comments.jsonl", whole)
@@ -60,7 +31,38 @@ def test_each_comment_counts_once_and_the_fuller_copy_wins(home):
     coverage = built.table("coverage")
     assert [sum(r[c] for r in coverage) for c in ("lines_read", "kept")] == [409, 202]
     assert [r["tf"] for r in built.table("tfidf_terms") if r["term"] == "unique"] == [1]
-    assert [r["n_authors"] for r in built.table("subreddits") if r["subreddit"] == "renamed"] == [1]
+    assert [r["n_authors"] for r in built.table("subreddits") if r["subreddit"] == "other"] == [1]
+
+
+def test_rows_are_copies_only_if_subreddit_and_time_agree(tmp_path):
+    for name in ("knitting", "crochet"):
+        write(tmp_path / "d" / f"{name}_comments.jsonl", [comment(n, name) for n in range(30)])
+    later = [comment(n, "knitting", time="2019-10-16") for n in range(5)]
+    write(tmp_path / "d" / "more_comments.jsonl", [*later, comment("t1_7", "Knitting")])
+    built = Built(tmp_path / "home", tmp_path / "d", **QUICK)
+    sizes = {row["subreddit"]: row["n_comments"] for row in built.table("subreddits")}
+    assert sizes == {"crochet": 30, "knitting": 35}
+    assert sum(row["dropped_duplicate"] for row in built.table("coverage")) == 1
+
+
+def test_posts_and_missing_authors_are_nobody_and_odd_names_are_subreddits(tmp_path):
+    authors = ["None", "none", "[removed]", None, "Nonesuch", "ann"]
+    rows = [comment(f"c{n}", "___", author=author) for n, author in enumerate(authors)]
+    rows += [comment(f"p{n}", "___", None, "poster", title="A post") for n in range(20)]
+    built = Built(tmp_path / "home", write(tmp_path / "RC_2019-10", ROWS + rows), min_comments=1)
+    row = next(row for row in built.table("subreddits") if row["subreddit"] == "___")
+    assert (row["n_comments"], row["n_authors"], row["included"]) == (6, 2, True)
+    assert [row["dropped_wrong_kind"] for row in built.table("coverage")] == [20]
+    assert "Lines of RC_2019-10 were set aside (wrong kind: 20)." in built.summary.warnings
+
+
+def test_a_run_says_how_many_dumps_were_verified(home):
+    write(home.dumps / "x_comments.jsonl", [comment("x")])
+    digest = hashlib.sha256(home.dump.read_bytes()).hexdigest()
+    (home.dumps / "hashes.txt").write_text(f"SHA256 ({home.dump.name}) = {digest}\n")
+    for _ in ("when they are read", "and when nothing is new"):
+        said = home.build(until="ingest").summary.lines()
+        assert said[0] == "Verified against a checksum list: 1 of 2 dumps."
 
 
 def test_lines_set_aside_are_reported_and_add_up(home):
@@ -83,36 +85,6 @@ def test_subreddits_with_nothing_to_say_block_nothing(tmp_path):
     assert set(built.provenance["empty_measures"]) == set(built.settings.measures)
 
 
-def test_a_reissue_replaces_the_old_rows_even_after_a_move(home):
-    assert home.held() == 200
-    (home.dumps / "old").mkdir()
-    moved = home.dump.rename(home.dumps / "old" / home.dump.name)
-    assert home.held() == 200
-    write(moved, ROWS[:185])
-    assert home.held() == 185
-    assert len(list(home.store.root.glob("sources/*"))) == 1
-
-
-def test_a_much_smaller_reissue_waits_for_forget(home):
-    home.held()
-    write(home.dump, ROWS[:179])
-    for _ in range(2):
-        with pytest.raises(SubsimError, match="179 rows, over 10% fewer than the 200"):
-            home.held()
-    assert home.rows == [200]
-    home.forget(home.dump)
-    assert home.held() == 179
-
-
-def test_forgetting_a_damaged_reissue_keeps_the_good_rows(home):
-    home.held()
-    home.dump.write_bytes(home.dump.read_bytes()[:-4])
-    with pytest.raises(SubsimError, match=r"RC_2019-10\.zst is cut short"):
-        home.held()
-    assert "earlier content are kept" in home.forget(home.dump)
-    assert home.held() == 200
-
-
 @pytest.mark.parametrize("mend", ["change", "remove", "forget"])
 def test_a_failed_file_blocks_publishing_and_other_work_is_kept(home, mend):
     bad = home.dumps / "RC_2019-11.zst"
@@ -130,28 +102,6 @@ def test_a_failed_file_blocks_publishing_and_other_work_is_kept(home, mend):
     }[mend]()
     built = home.build()
     assert built.release.created and built.summary.dumps_read == (mend == "change")
-
-
-def test_a_forgotten_file_is_read_again_only_when_named(home):
-    extra = write(home.dumps / "x_comments.jsonl", [comment("x")])
-    assert home.held() == 201
-    home.forget(extra.relative_to(home.dumps))
-    moved = extra.rename(extra.with_name("y_comments.jsonl"))
-    assert home.held() == 200
-    scheduled = pipeline.Request((moved,), "schedule")
-    assert (
-        pipeline.run(home.build(until="ingest").settings, scheduled, "ingest").comments_held == 200
-    )
-    assert home.held(moved) == 201
-
-
-def test_forgetting_takes_latest_back(home):
-    first = home.build().release
-    extra = write(home.dumps / "x_comments.jsonl", [comment("x")])
-    assert home.build().release.id != first.id
-    home.forget(extra)
-    assert home.build().release.id == first.id
-    assert (first.path.parent.parent / "latest").resolve() == first.path
 
 
 def test_comments_outlive_their_dump(home):
@@ -189,9 +139,9 @@ def test_synthetic_and_real_dumps_do_not_mix(home, tmp_path):
 
 def test_a_newer_store_is_refused_and_left_alone(home):
     home.held()
-    home.store.ledger.write_text(json.dumps({"format_version": 2, "sources": "in a new form"}))
+    home.store.ledger.write_text(json.dumps({"format_version": 99, "sources": "in a new form"}))
     before = {path: path.stat().st_mtime_ns for path in home.store.home.rglob("*")}
-    with pytest.raises(SubsimError, match=r"format version 2.*Upgrade subsim"):
+    with pytest.raises(SubsimError, match=r"format version 99.*Upgrade subsim"):
         home.build()
     assert {path: path.stat().st_mtime_ns for path in home.store.home.rglob("*")} == before
 

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from subsim.cli import airflow, build, read, releases
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, TransientError
 
 app = typer.Typer(
     help="Turn Reddit comment dumps into checked, versioned datasets of similar subreddits.",
@@ -23,5 +23,5 @@ for module in MODULES:
 def main() -> None:
     try:
         app()
-    except (SubsimError, OSError) as error:
+    except (SubsimError, TransientError, OSError) as error:
         sys.exit(f"subsim: {error}")

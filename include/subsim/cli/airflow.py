@@ -12,7 +12,7 @@ import typer
 
 from subsim.cli.options import AsJson, with_settings
 from subsim.cli.printing import print_json
-from subsim.settings import PLACES, SHAPING, Settings
+from subsim.settings import PLACES, SHAPING, Settings, deployed_settings
 
 if TYPE_CHECKING:
     from subsim.orchestration.deployment import Deployment
@@ -33,6 +33,12 @@ def up(
     start: Annotated[
         bool, typer.Option(help="With --no-start, only prepare: something else runs Airflow.")
     ] = True,
+    take_over_database: Annotated[
+        bool,
+        typer.Option(
+            "--take-over-database", help="Use and migrate a database that this home did not set up."
+        ),
+    ] = False,
 ) -> None:
     """Run Airflow with the DAGs, connection and pool in place, until Ctrl-C."""
     from subsim.orchestration.deployment import USER, Deployment
@@ -41,11 +47,14 @@ def up(
     deployment = Deployment.of(settings)
     login = f"Log in as {USER}, with the password in {deployment.password_file}"
     if not start:
-        deployment.prepare(settings, port)
+        deployment.prepare(settings, port, take_over_database)
         print(f"Airflow is prepared in {deployment.root}\n{login}")
         return
     print("Starting Airflow...", flush=True)
-    with contextlib.suppress(KeyboardInterrupt), running(settings, port) as services:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        running(settings, port, take_over_database) as services,
+    ):
         print(f"Airflow is up at {deployment.url}\n{login}")
         print(f"Put dumps in {settings.dumps}\nReleases appear in {settings.output}")
         print("Failures and warnings are shown here. Ctrl-C stops it.", flush=True)
@@ -58,13 +67,12 @@ def up(
     print("Airflow has stopped.")
 
 
-def _prepared(settings: Settings) -> "Deployment":
+def _configured(settings: Settings) -> "Deployment":
     from subsim.orchestration.deployment import Deployment
 
     deployment = Deployment.of(settings)
-    if not deployment.is_prepared:
-        print(f"Preparing Airflow in {deployment.root}...", file=sys.stderr)
-        deployment.prepare(settings)
+    if not deployment.is_configured:
+        deployment.configure(deployed_settings(settings.home) or settings)
     deployed = deployment.settings()
     ignored = [n for n in settings.model_fields_set if getattr(settings, n) != getattr(deployed, n)]
     if ignored:
@@ -88,14 +96,14 @@ def airflow(
     """Airflow's CLI on this deployment, with `dags backfill` as Airflow 2 had it."""
     from subsim.orchestration.launcher import launch
 
-    launch(_prepared(settings), arguments or ["--help"])
+    launch(_configured(settings), arguments or ["--help"])
 
 
 @commands.command()
 @with_settings("home")
 def env(settings: Settings, as_json: AsJson = False) -> None:
     """Shell exports after which plain `airflow` does the same: eval "$(subsim env)"."""
-    exports = _prepared(settings).exports() | {"SUBSIM_HOME": str(settings.home)}
+    exports = _configured(settings).exports() | {"SUBSIM_HOME": str(settings.home)}
     if as_json:
         print_json(exports)
         return

@@ -85,15 +85,16 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Drop a dump's rows, or a failed dump. It is not read again unless `build` names it."""
-    from subsim.stages import ingest
+    from subsim.stages.forgetting import forget
     from subsim.store.layout import Store
     from subsim.store.ledger import Ledger
 
     store = Store(settings.home)
-    if not Ledger.read(store).files:
+    if not store.root.exists():
         raise SubsimError(f"{settings.home} holds nothing. Check --home.")
+    Ledger(store)  # refuses a newer store before anything is written
     with store.lock():
-        told = ingest.forget(store, path)
+        told = forget(Ledger(store), path)
     if as_json:
         print_json({"forgotten": path, "message": told})
     else:

@@ -9,6 +9,7 @@ import typer
 from subsim.cli.options import AsJson, with_settings
 from subsim.cli.printing import print_json, print_lines, print_table
 from subsim.errors import SubsimError
+from subsim.messages import counted
 from subsim.settings import Settings
 
 commands = typer.Typer()
@@ -133,36 +134,44 @@ def prune(
     yes: Annotated[bool, typer.Option("--yes", help="Remove; without it, only list.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List or remove superseded derived data. Ingested comments are never removed."""
+    """List or remove superseded data. Comments that the home holds are never removed."""
     from rich.filesize import decimal
 
     from subsim.publishing import upkeep
     from subsim.store.layout import Store
+    from subsim.store.ledger import Ledger
 
     store = Store(settings.home)
+    ledger = Ledger(store)  # refuses a newer store before anything is written
     with ExitStack() as locks:
-        derived = []
-        if store.root.exists():
-            if yes:
-                locks.enter_context(store.lock())
-            derived = store.superseded()
-        size = upkeep.bytes_held_only_by(derived)
+        if yes and store.root.exists():
+            locks.enter_context(store.lock())
+            (ledger := Ledger(store)).save()
+        derived, spare = store.superseded(ledger.phrase_lists.values()), ledger.spare_folders()
+        derived_size, spare_size = map(upkeep.bytes_held_only_by, (derived, spare))
         if yes:
             published, freed = upkeep.prune(settings.output, keep)
             for path in derived:
                 store.discard(path)
+            ledger.delete_spares()
         else:
             published = upkeep.prunable(settings.output, keep)
             freed = upkeep.bytes_held_only_by(published)
 
-    total = size + freed
+    total = derived_size + spare_size + freed
     if as_json:
-        print_json({"removed": yes, "derived": derived, "published": published, "bytes": total})
-    elif not derived and not published:
+        found = {"derived": derived, "spare": spare, "published": published}
+        print_json({"removed": yes, **found, "bytes": total})
+    elif not (derived or spare or published):
         print("Nothing to prune." + " --keep N also removes old releases." * (keep is None))
     else:
         verb = "Removed" if yes else "Would remove"
         if derived:
-            print(f"{verb} {len(derived):,} superseded parts of the store ({decimal(size)})")
+            print(
+                f"{verb} {len(derived):,} superseded parts of the store ({decimal(derived_size)})"
+            )
+        if spare:
+            dumps = f"{counted(len(spare), 'dump')} since replaced, refused or read again"
+            print(f"{verb} the spare rows of {dumps} ({decimal(spare_size)})")
         print_lines(*(f"{verb} {path}" for path in published))
         print(f"Freed {decimal(total)}." if yes else f"Add --yes to free {decimal(total)}.")

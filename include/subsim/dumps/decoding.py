@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 import indexed_bzip2
 from backports import zstd
 
+from subsim.errors import raise_if_transient
+
 CHUNK = 4 << 20
 MAX_LINE = 16 << 20
 BZIP2_THREADS = 3
@@ -19,6 +21,8 @@ BZIP2_THREADS = 3
 
 class BadDump(Exception):
     """The message completes a sentence that begins with the file's name."""
+
+    sha256: str | None = None  # of the content that is at fault, if it could be read
 
 
 DECOMPRESSORS: dict[str, Callable[[], Any]] = {
@@ -47,10 +51,8 @@ def _streams(file: BinaryIO, start: Callable[[], Any]) -> Iterator[bytes]:
 def _bzip2(file: BinaryIO) -> Iterator[bytes]:
     # The standard library's decoder is ten times slower than the parser.
     try:
-        with indexed_bzip2.open(file.name, parallelization=BZIP2_THREADS) as stream:
-            while chunk := stream.read(CHUNK):
-                file.seek(stream.tell_compressed() // 8)  # where progress is read from
-                yield chunk
+        with indexed_bzip2.open(file, parallelization=BZIP2_THREADS) as stream:
+            yield from iter(partial(stream.read, CHUNK), b"")
             decoded = stream.tell_compressed() // 8
     except (RuntimeError, ValueError) as error:
         raise (EOFError if "End of file" in str(error) else OSError)(error) from None
@@ -70,6 +72,7 @@ def unpack(file: BinaryIO, suffix: str) -> Iterator[bytes]:
     except EOFError:
         raise BadDump("is cut short. Download or copy it again.") from None
     except (OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:
+        raise_if_transient(error, file.name)
         raise BadDump(f"is damaged ({error}). Download or copy it again.") from None
 
 

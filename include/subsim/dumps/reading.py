@@ -12,15 +12,19 @@ from typing import BinaryIO, TypeVar
 import polars as pl
 
 from subsim.dumps.decoding import BadDump, unpack, whole_lines
-from subsim.dumps.discovery import UNREADABLE, Dump, sha256_of
+from subsim.dumps.discovery import Dump
 from subsim.kernels import rows as kernel
 from subsim.store.files import part, write_frame
 from subsim.store.layout import Store
-from subsim.store.ledger import Source, source_number
+from subsim.store.sources import FORMAT_VERSION, Source, source_id, source_number
 from subsim.tasks import Sizes, report_share
 
 Item = TypeVar("Item")
 
+UNREADABLE = {
+    ".zst_blocks": "is in the .zst_blocks format. Download the .zst file of the same month.",
+    ".csv": "is CSV. subsim reads JSON Lines, one comment a line, as in RC_2019-10.zst.",
+}
 BAD_SHARE, BAD_LINES = 0.01, 10
 GIVE_UP_AFTER = 100_000  # lines, if not one of them is usable
 ROWS_IN_GROUP = 8192
@@ -58,7 +62,8 @@ class _Writer:
         self.now = time.time()
         self.lines = self.files = self.bad = 0
         self.first_bad = ""
-        self.synthetic = self.has_bodies = self.has_flags = False
+        self.synthetic = self.has_bodies = False
+        self.written: list[Path] = []
         self.rows: Counter[str] = Counter()
         self.dropped: dict[str, Counter[str]] = {}
         self.held: list[pl.DataFrame] = []
@@ -76,7 +81,6 @@ class _Writer:
         self.lines += len(rows)
         self.synthetic |= rows["synthetic"].any()
         self.has_bodies |= rows["body"].null_count() < len(rows)
-        self.has_flags |= rows["over_18"].null_count() < len(rows)
         self.held.append(rows.filter(pl.col("reason").is_null()))
         self.held_bytes += int(batch.estimated_size())
         self.all_bytes += int(batch.estimated_size())
@@ -94,8 +98,9 @@ class _Writer:
             raise BadDump(f"has a zeroed stretch at line {zeroed[0]:,}. Download or copy it again.")
         for month, reason, count in dropped.group_by("month", "reason").len().iter_rows():
             self.dropped.setdefault(self._month(month), Counter())[reason] += count
-        write_frame(dropped.drop("month"), part(self.folder, "set_aside", self.lines))
-        harmless = ["blank"]
+        path = part(self.folder, "set_aside", self.lines)
+        self.written.append(write_frame(dropped.drop("month"), path))
+        harmless = ["blank", "wrong_kind"]
         if self.dump.kind == "submissions":  # adverts have neither
             harmless += ["no_subreddit", "no_author"]
         bad = dropped.filter(~pl.col("reason").is_in(harmless))
@@ -112,7 +117,7 @@ class _Writer:
         for rows in [every] if one_month else every.partition_by("month"):
             month = self._month(rows["month"][0])
             path = part(self.folder, month, self.files)
-            write_frame(kernel.stored(rows, self.source), path, ROWS_IN_GROUP)
+            self.written.append(write_frame(kernel.stored(rows, self.source), path, ROWS_IN_GROUP))
             self.rows[month] += len(rows)
         self.files += 1
 
@@ -121,6 +126,14 @@ class _Writer:
             "subsim reads UTF-8 JSON Lines, not CSV, with id, subreddit, author, body and "
             "created_utc in Unix seconds."
         )
+        only_others = not self.rows and any("wrong_kind" in why for why in self.dropped.values())
+        if self.dump.kind == "submissions" and only_others:
+            raise BadDump("is named as submissions but holds comments. Name it name_comments.")
+        if self.dump.kind == "comments" and (only_others or (self.rows and not self.has_bodies)):
+            raise BadDump(
+                "has no row with a body. If it holds submissions, give it a name like "
+                "RS_2019-10.zst or name_submissions.zst."
+            )
         if self.bad and not self.rows:
             raise BadDump(f"has no usable line ({self.first_bad}). {fix}")
         if not self.rows:
@@ -130,16 +143,9 @@ class _Writer:
                 f"has {self.bad:,} unusable lines of {self.lines:,}, which is over "
                 f"{BAD_SHARE:.0%}. The first is {self.first_bad}. {fix}"
             )
-        if self.dump.kind == "comments" and not self.has_bodies:
-            raise BadDump(
-                "has no row with a body. If it holds submissions, give it a name like "
-                "RS_2019-10.zst or name_submissions.zst."
-            )
-        if self.dump.kind == "submissions" and self.has_bodies and not self.has_flags:
-            raise BadDump("is named as submissions but holds comments. Name it name_comments.")
 
 
-def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:
+def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> tuple[Source, list[Path]]:
     # Unpacking, parsing and writing overlap, so one large dump keeps two cores busy. Parsing
     # holds the GIL; the other two need it only for moments, and must not queue long for it.
     sys.setswitchinterval(0.0002)
@@ -151,38 +157,37 @@ def _convert(dump: Dump, sha256: str, folder: Path, sizes: Sizes) -> Source:
             report_share.get()(share_read)
     writer.flush()
     writer.check()
-    return Source(
+    source = Source(
+        format_version=FORMAT_VERSION,
+        held=False,
         name=dump.path.name,
         sha256=sha256,
         bytes=size,
         kind=dump.kind,
         synthetic=writer.synthetic,
-        days=[],
         rows=dict(sorted(writer.rows.items())),
         dropped={month: dict(reasons) for month, reasons in sorted(writer.dropped.items())},
     )
+    return source, writer.written
 
 
 def read_dump(dump: Dump, stamp: str, store: Store, sizes: Sizes) -> Source | BadDump:
     """Commit the dump's rows under its SHA-256, or say what is wrong with it."""
-    draft = store.draft()
+    draft, sha256 = store.draft(), None
     try:
         for suffix in set(dump.path.suffixes) & set(UNREADABLE):
             raise BadDump(UNREADABLE[suffix])
-        try:
-            sha256 = sha256_of(dump.path)
-        except OSError as error:
-            raise BadDump(f"cannot be read: {error.strerror}.") from None
-        if dump.listed_checksum() not in (None, sha256):
-            raise BadDump("does not match the checksum listed beside it. Download it again.")
-        partition = store.source(sha256)
-        if not partition.done:  # else it is held already, or a run was stopped after reading it
-            source = _convert(dump, sha256, draft, sizes)
+        if not dump.matches_checksum(sha256 := dump.sha256()):
+            raise BadDump("does not match the checksum listed for it. Download it again.")
+        partition = store.source(source_id(sha256))
+        if not partition.done:  # else a copy of it was read first
+            source, files = _convert(dump, sha256, draft, sizes)
             if not dump.path.exists() or dump.stamp() != stamp:
                 raise BadDump("changed while it was read. Run again once it is complete.")
-            partition.commit(draft, source.model_dump(mode="json"))
+            partition.commit(draft, source.model_dump(mode="json"), files)
         return Source.model_validate(partition.summary())
     except BadDump as problem:
+        problem.sha256 = sha256
         return problem
     finally:
         shutil.rmtree(draft, ignore_errors=True)

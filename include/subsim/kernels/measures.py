@@ -11,6 +11,7 @@ from subsim.kernels import gram, tfidf
 from subsim.kernels.tfidf import Slab
 
 Feature = Literal["term", "author"]
+FEATURES: tuple[Feature, ...] = ("term", "author")
 
 
 class Vectors(NamedTuple):

@@ -22,6 +22,8 @@ class Row(msgspec.Struct, gc=False):
     body: str | None = None
     created_utc: float | None = None
     over_18: bool | None = None
+    title: str | None = None
+    selftext: str | None = None
     subsim_sample: bool | None = None  # marks what `subsim sample` wrote
 
 
@@ -87,24 +89,34 @@ def parse(block: bytes) -> pl.DataFrame:
             pl.Series("body", [row.body for row in rows], pl.String),
             pl.Series("created", [row.created_utc for row in rows], pl.Float64),
             pl.Series("over_18", [row.over_18 for row in rows], pl.Boolean),
+            pl.Series("titled", [(r.title, r.selftext) != (None, None) for r in rows], pl.Boolean),
             pl.Series("synthetic", [row.subsim_sample for row in rows], pl.Boolean),
             pl.Series("fault", faults, pl.String),
         ]
     )
 
 
-def judge(rows: pl.DataFrame, needs_author: bool, now: float) -> pl.DataFrame:
+def judge(rows: pl.DataFrame, of_submissions: bool, now: float) -> pl.DataFrame:
     """Add each row's `month`, as YYYYMM, and the `reason` for which it is dropped, if any."""
     created = pl.col("created")
     timely = created.is_between(REDDIT_BEGAN, now)
     instant = pl.from_epoch(pl.when(timely).then(created).cast(pl.Int64))
-    named = pl.col("subreddit").str.contains(r"^[A-Za-z0-9][A-Za-z0-9_.:-]*$")
+    name = pl.col("subreddit").str.to_lowercase()
+    # No subreddit has the name that a published matrix gives to its first column.
+    named = name.str.contains(r"^[a-z0-9_][a-z0-9_.:-]*$") & (name != "_subreddit")
+    has_body, typed_id = pl.col("body").fill_null("") != "", pl.col("id").str.starts_with
+    if of_submissions:
+        wrong_kind = typed_id("t1_") | (has_body & ~pl.col("titled") & pl.col("over_18").is_null())
+    else:
+        wrong_kind = typed_id("t3_") | (pl.col("titled") & ~has_body)
     reason = (
         pl.when(pl.col("fault").is_not_null())
         .then("fault")
+        .when(wrong_kind)
+        .then(pl.lit("wrong_kind"))
         .when(~named.fill_null(False))
         .then(pl.lit("no_subreddit"))
-        .when(pl.col("author").is_null() & needs_author)
+        .when(pl.col("author").is_null() & of_submissions)
         .then(pl.lit("no_author"))
         .when(pl.col("id").fill_null("") == "")
         .then(pl.lit("no_id"))

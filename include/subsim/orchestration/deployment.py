@@ -5,6 +5,7 @@ import configparser
 import io
 import json
 import os
+import re
 import secrets
 import shlex
 import subprocess
@@ -17,10 +18,15 @@ from typing import Self
 
 from filelock import FileLock
 
-from subsim import __version__
 from subsim.errors import SubsimError
 from subsim.machine import LOOPBACK
-from subsim.settings import Settings, load_settings
+from subsim.settings import (
+    AIRFLOW_FOLDER,
+    SAVED_SETTINGS,
+    Settings,
+    deployed_settings,
+    load_settings,
+)
 from subsim.store.layout import Store
 
 MONTHLY_INGEST = "monthly_ingest"
@@ -31,7 +37,9 @@ SPARK_CONNECTION = "spark_default"
 POOL = "subsim_store"
 
 USER = "admin"
-DATABASE_VARIABLE = "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"
+# Every variable that names Airflow's database. The end of its name is its key in airflow.cfg.
+DATABASE_VARIABLE = re.compile(r"AIRFLOW__(?:DATABASE|CORE)__(SQL_ALCHEMY_CONN(?:_[A-Z_]+)?)")
+NOT_OURS = 3  # the exit status of `provision` on a database that another has set up
 
 # Written only where airflow.cfg does not say otherwise, so that an operator's edits last.
 DEFAULTS = {
@@ -86,7 +94,7 @@ class Deployment:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(settings.home / "airflow")
+        return cls(settings.home / AIRFLOW_FOLDER)
 
     @classmethod
     def current(cls) -> Self:
@@ -122,13 +130,21 @@ class Deployment:
         return self._configuration().getint("api", "port")
 
     @property
-    def is_prepared(self) -> bool:
+    def is_configured(self) -> bool:
+        """False for a copy of a deployment, whose files still name the original."""
+        if not self.launcher.exists():
+            return False
+        saved = json.loads((self.root / SAVED_SETTINGS).read_bytes())
+        return Path(saved["home"]).resolve() == self.root.parent.resolve()
+
+    @property
+    def is_provisioned(self) -> bool:
         return (self.root / "prepared").exists()
 
     def settings(self) -> Settings:
         """The settings of the last `subsim up`; anywhere else, those of the environment."""
-        saved = self.root / "settings.json"
-        return load_settings(**json.loads(saved.read_bytes()) if saved.exists() else {})
+        ours = self.root.name == AIRFLOW_FOLDER
+        return (ours and deployed_settings(self.root.parent)) or load_settings()
 
     def exports(self) -> dict[str, str]:
         """What turns plain `airflow` into this deployment's."""
@@ -137,18 +153,25 @@ class Deployment:
         return {"AIRFLOW_HOME": str(self.root), "PATH": os.pathsep.join(path)}
 
     def environment(self) -> dict[str, str]:
-        """The environment of Airflow's processes, which take settings from the saved file only."""
+        """The environment of Airflow's processes, which take settings from saved files only."""
         inherited = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith("SUBSIM_") and name != "AIRFLOW_CONFIG"
+            if not DATABASE_VARIABLE.fullmatch(name)
         }
         # Tasks call the API on loopback, which a site's HTTP proxy cannot reach.
         direct = [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]
         return inherited | self.exports() | {"no_proxy": ",".join(filter(None, direct))}
 
-    def prepare(self, settings: Settings, port: int | None = None) -> None:
-        """Create or update the folder and the database. Secrets are generated once."""
+    def prepare(self, settings: Settings, port: int | None, take_over_database: bool) -> None:
+        """Create or update the folder, and the database that the environment names, if any."""
+        self.configure(settings, port)
+        named = {name: v for name, v in os.environ.items() if DATABASE_VARIABLE.fullmatch(name)}
+        self.provision(named, take_over_database)
+
+    def configure(self, settings: Settings, port: int | None = None) -> None:
+        """Create or update the folder. Secrets are generated once, and no database is touched."""
         Store(settings.home).create()
         if settings.dumps == settings.home / "dumps":
             settings.dumps.mkdir(exist_ok=True)
@@ -159,7 +182,9 @@ class Deployment:
             folder.mkdir(exist_ok=True)
         self.root.chmod(0o700)
         with FileLock(self.root / "prepare.lock"):
-            _write(self.root / "settings.json", settings.model_dump_json(indent=2))
+            if not self.is_configured:
+                (self.root / "prepared").unlink(missing_ok=True)
+            _write(self.root / SAVED_SETTINGS, settings.model_dump_json(indent=2))
             self._configure(port)
             if not self.password_file.exists():
                 _write(self.password_file, json.dumps({USER: secrets.token_urlsafe(16)}) + "\n")
@@ -168,8 +193,6 @@ class Deployment:
             command = shlex.join(python_module("subsim.orchestration.launcher"))
             script = f'#!/bin/sh\nAIRFLOW_HOME={shlex.quote(str(self.root))} exec {command} "$@"\n'
             _write(self.launcher, script, 0o700)
-            self._provision()
-            _write(self.root / "prepared", __version__)
 
     def _configuration(self) -> configparser.ConfigParser:
         config = configparser.ConfigParser(interpolation=None)
@@ -201,28 +224,49 @@ class Deployment:
             },
             "api": {"port": port},
         }
-        if DATABASE_VARIABLE in os.environ:
-            # Remembered, or `subsim airflow` in another shell would look into an empty SQLite file.
-            ours["database"] = {"sql_alchemy_conn": os.environ[DATABASE_VARIABLE]}
-        for section, values in ours.items():
+        self._save_configuration(config, ours)
+
+    def _save_configuration(
+        self, config: configparser.ConfigParser, changes: dict[str, dict[str, object]]
+    ) -> None:
+        for section, values in changes.items():
             # Airflow reads % as interpolation.
             config.read_dict({section: {k: str(v).replace("%", "%%") for k, v in values.items()}})
         text = io.StringIO()
         config.write(text)
         _write(self.root / "airflow.cfg", text.getvalue())
 
-    def _provision(self) -> None:
+    def provision(self, database: dict[str, str] | None = None, take_over: bool = False) -> None:
+        """Bring up to date the database that these variables name, or else the saved one."""
         log = self.logs / "provision.log"
-        with log.open("w") as output:
+        with FileLock(self.root / "prepare.lock"), log.open("w") as output:
             done = subprocess.run(
-                python_module("subsim.orchestration.provision"),
-                env=self.environment(),
+                python_module("subsim.orchestration.provision") + ["--take-over"] * take_over,
+                env=self.environment() | (database or {}),
                 cwd=self.root,
                 stdout=output,
                 stderr=subprocess.STDOUT,
             )
-        if done.returncode:
-            raise SubsimError(f"Could not set up Airflow's database. {ending(log)}")
+            if done.returncode == NOT_OURS:
+                raise SubsimError(
+                    f"The database that {', '.join(database or [str(self.root / 'airflow.cfg')])} "
+                    "names was not set up by this home, so it was left as it is. Name another, or "
+                    "none for SQLite. `subsim up --take-over-database` would migrate it and "
+                    f"replace its {SPARK_CONNECTION} connection."
+                )
+            if done.returncode:
+                raise SubsimError(f"Could not set up Airflow's database. {ending(log)}")
+            if database:
+                self._remember(database)
+            _write(self.root / "prepared", "")
+
+    def _remember(self, database: dict[str, str]) -> None:
+        config = self._configuration()
+        for key in config.options("database") if config.has_section("database") else ():
+            if DATABASE_VARIABLE.fullmatch(f"AIRFLOW__DATABASE__{key.upper()}"):
+                config.remove_option("database", key)
+        keys = {name.rpartition("__")[2].lower(): value for name, value in database.items()}
+        self._save_configuration(config, {"database": dict(keys)})
 
 
 def ending(log: Path) -> str:

@@ -19,7 +19,7 @@ from typing import Any
 import psutil
 from pydantic import BaseModel
 
-from subsim.errors import NothingToPublish, SubsimError
+from subsim.errors import NothingToPublish, SubsimError, TransientError
 from subsim.release.candidate import Origin
 from subsim.settings import load_settings
 
@@ -28,6 +28,7 @@ ORDER, OUTCOME, OWNER = "order.json", "outcome.json", "owner.lock"
 
 class Order(BaseModel):
     settings: dict[str, Any]
+    deployed: dict[str, Any]
     paths: tuple[Path, ...]
     origin: Origin
 
@@ -36,7 +37,12 @@ class Outcome(BaseModel):
     lines: list[str] = []
     release: str | None = None
     error: str | None = None
-    nothing_to_publish: bool = False
+    error_type: str = ""
+
+    def raise_error(self) -> None:
+        if self.error:
+            kinds = {kind.__name__: kind for kind in (NothingToPublish, TransientError)}
+            raise kinds.get(self.error_type, SubsimError)(self.error)
 
 
 @contextlib.contextmanager
@@ -73,12 +79,14 @@ def run_job(until: str) -> None:
 
     order = Order.model_validate_json((folder / ORDER).read_bytes())
     try:
-        request = pipeline.Request(order.paths, order.origin)
+        request = pipeline.Request(
+            order.paths, order.origin, deployed=load_settings(**order.deployed)
+        )
         summary = pipeline.run(load_settings(**order.settings), request, until=until)
         outcome = Outcome(
             lines=summary.lines(), release=summary.release.id if summary.release else None
         )
-    except SubsimError as error:
-        outcome = Outcome(error=str(error), nothing_to_publish=isinstance(error, NothingToPublish))
+    except (SubsimError, TransientError) as error:
+        outcome = Outcome(error=str(error), error_type=type(error).__name__)
     (folder / OUTCOME).write_text(outcome.model_dump_json(), encoding="utf-8")
     sys.exit(outcome.error is not None)

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, TransientError
 from subsim.orchestration.deployment import Deployment, python_module
 
 _ALWAYS_SCHEDULED = "the scheduler runs every task of a backfill"
@@ -87,6 +87,9 @@ def enter(deployment: Deployment, quiet: bool) -> None:
 
 
 def launch(deployment: Deployment, arguments: list[str]) -> NoReturn:
+    if not deployment.is_provisioned:
+        print(f"Preparing Airflow's database for {deployment.root}...", file=sys.stderr)
+        deployment.provision()
     if arguments[:2] != ["dags", "backfill"]:
         command = [*python_module("airflow"), *arguments]
         os.execve(command[0], command, deployment.environment())
@@ -102,5 +105,5 @@ def launch(deployment: Deployment, arguments: list[str]) -> NoReturn:
 if __name__ == "__main__":
     try:
         launch(Deployment.current(), sys.argv[1:])
-    except (SubsimError, OSError) as error:
+    except (SubsimError, TransientError, OSError) as error:
         sys.exit(f"airflow: {error}")

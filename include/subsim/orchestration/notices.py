@@ -12,7 +12,7 @@ from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 from airflow.sdk import AsyncCallback, BaseNotifier, Context, DeadlineAlert, DeadlineReference
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from subsim.errors import NothingToPublish, SubsimError
+from subsim.errors import NothingToPublish, SubsimError, TransientError
 from subsim.orchestration import options
 from subsim.orchestration.deployment import Deployment
 
@@ -42,6 +42,9 @@ def no_retry_for_bad_data(context: Context) -> Iterator[None]:
             skip(context, str(error))
         report(context, str(error).splitlines(), logging.ERROR)
         raise AirflowFailException(str(error)) from None
+    except TransientError as error:
+        report(context, str(error).splitlines(), logging.ERROR)
+        raise
 
 
 def _record(subject: str, message: str) -> SmtpNotifier | None:

@@ -11,7 +11,7 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import Asset, BaseOperator, Connection, Context
 from airflow.sdk.exceptions import AirflowException
 
-from subsim.errors import NothingToPublish, SubsimError
+from subsim.errors import SubsimError
 from subsim.orchestration import options
 from subsim.orchestration.arrival import survey
 from subsim.orchestration.deployment import POOL, SPARK_CONNECTION, Deployment, bundled
@@ -53,7 +53,8 @@ class PipelineOperator(SparkSubmitOperator):
         log.info("%s", self.doc_md)
         with no_retry_for_bad_data(context), order_folder(Deployment.current().orders) as folder:
             settings = run_settings(context, _master(), folder)
-            request = pipeline.Request(self._files(context, settings), run_origin(context))
+            files, deployed = self._files(context, settings), Deployment.current().settings()
+            request = pipeline.Request(files, run_origin(context), deployed=deployed)
             names = list(pipeline.STAGES)
             ours = names[: names.index(self.until) + 1]
             stale = [name for name in pipeline.pending(settings, request) if name in ours]
@@ -62,6 +63,7 @@ class PipelineOperator(SparkSubmitOperator):
             log.info("To do: %s.", "; ".join(pipeline.STAGES[name].title for name in stale))
             order = Order(
                 settings=settings.model_dump(mode="json"),
+                deployed=deployed.model_dump(mode="json"),
                 paths=request.paths,
                 origin=request.origin,
             )
@@ -107,8 +109,7 @@ class PipelineOperator(SparkSubmitOperator):
                 report(context, [f"The job stopped unexpectedly, after: {last_line}"])
                 raise
         outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
-        if outcome.error:
-            raise (NothingToPublish if outcome.nothing_to_publish else SubsimError)(outcome.error)
+        outcome.raise_error()
         return outcome
 
 

@@ -13,11 +13,12 @@ from subsim.release.candidate import Origin
 from subsim.settings import LINK_NAME, PER_RUN, SHAPING, Settings, load_settings
 
 RELEASE_SETTINGS = SHAPING + PER_RUN
-PASS1_SETTINGS = ("phrase_sample", "excluded_authors")
 # Whoever may trigger a run must not get to read the server's files, so these take the names.
 NAME_LISTS = {
-    "included_subreddits": "Subreddits, one a line; replaces top_n and min_comments.",
-    "excluded_authors": "Authors whose comments give no terms and no authorship, one a line.",
+    "included_subreddits": "Subreddits, one a line; replaces top_n and min_comments. "
+    "Empty: the deployment's list, if it has one.",
+    "excluded_authors": "Authors whose comments give no terms and no authorship, one a line. "
+    "They are added to the deployment's list, if it has one.",
 }
 ORIGINS: dict[str, Origin] = {
     "scheduled": "schedule",
@@ -30,9 +31,8 @@ def _param(name: str, schema: dict[str, Any], default: Any) -> Param:
     schema = {key: value for key, value in schema.items() if key != "default"} | {"title": name}
     description = schema.pop("description")
     if name in NAME_LISTS:
-        description = f"{NAME_LISTS[name]} Empty: the deployment's list, if it has one."
         return Param(
-            None, description, title=name, type=["null", "array"], items={"type": "string"}
+            None, NAME_LISTS[name], title=name, type=["null", "array"], items={"type": "string"}
         )
     if "anyOf" in schema:
         # Airflow's form draws an optional field only from a list of types.

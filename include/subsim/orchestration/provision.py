@@ -3,12 +3,19 @@
 Airflow reads its configuration on import, so this runs as a process of its own.
 """
 
+import sys
+from pathlib import Path
+
 from airflow.cli.cli_parser import get_parser
 from airflow.models import Connection, Pool
 from airflow.utils.session import create_session
-from sqlalchemy import delete
+from sqlalchemy import Column, MetaData, String, Table, delete, inspect, select, text
+from sqlalchemy.orm import Session
 
-from subsim.orchestration.deployment import POOL, SPARK_CONNECTION, Deployment
+from subsim.orchestration.deployment import DAG_IDS, NOT_OURS, POOL, SPARK_CONNECTION, Deployment
+from subsim.store.layout import Store
+
+OWNER = Table("subsim_home", MetaData(), Column("id", String(64), primary_key=True))
 
 
 def airflow(*arguments: str) -> None:
@@ -17,9 +24,32 @@ def airflow(*arguments: str) -> None:
     parsed.func(parsed)
 
 
-def provision() -> None:
+def is_ours(session: Session, deployment: Deployment, home_id: str) -> bool:
+    """Whether the database is the deployment's own file, is empty, or was set up by this home."""
+    connection = session.connection()
+    url, tables = connection.engine.url, set(inspect(connection).get_table_names())
+    if url.get_backend_name() == "sqlite" and Path(str(url.database)).parent == deployment.root:
+        return True
+    if OWNER.name in tables:
+        return session.scalar(select(OWNER)) == home_id
+    if not {"dag", "slot_pool"} <= tables:
+        return not tables
+    # A deployment of subsim 0.1 left no mark but its pool and its DAGs.
+    pools, dags = (text(f"SELECT {of}") for of in ("pool FROM slot_pool", "dag_id FROM dag"))
+    return POOL in session.scalars(pools).all() and set(session.scalars(dags)) <= set(DAG_IDS)
+
+
+def provision(take_over: bool) -> None:
+    deployment = Deployment.current()
+    settings = deployment.settings()
+    master, home_id = settings.master, Store(settings.home).home_id()
+    with create_session() as session:
+        if not (take_over or is_ours(session, deployment, home_id)):
+            sys.exit(NOT_OURS)
+        OWNER.create(session.connection(), checkfirst=True)
+        session.execute(OWNER.delete())
+        session.execute(OWNER.insert().values(id=home_id))
     airflow("db", "migrate")
-    master = Deployment.current().settings().master
     with create_session() as session:
         session.execute(delete(Connection).where(Connection.conn_id == SPARK_CONNECTION))
         session.add(
@@ -37,4 +67,4 @@ def provision() -> None:
 
 
 if __name__ == "__main__":
-    provision()
+    provision(take_over="--take-over" in sys.argv)

@@ -115,7 +115,9 @@ class Services:
 
 
 @contextlib.contextmanager
-def running(settings: Settings, port: int | None) -> Iterator[Services]:
+def running(
+    settings: Settings, port: int | None, take_over_database: bool = False
+) -> Iterator[Services]:
     """A healthy deployment for the length of the block. SIGTERM and SIGHUP act like Ctrl-C."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
@@ -130,7 +132,8 @@ def running(settings: Settings, port: int | None) -> Iterator[Services]:
         ) from None
     with lock:
         shutil.rmtree(deployment.orders, ignore_errors=True)
-        deployment.prepare(settings, claim_port(deployment.port if port is None else port))
+        port = claim_port(deployment.port if port is None else port)
+        deployment.prepare(settings, port, take_over_database)
         services = Services(deployment)
         try:
             services.start()

@@ -8,7 +8,7 @@ from typing import Any
 from airflow.sdk import Asset, AssetWatcher, BaseSensorOperator, Context
 from airflow.triggers.base import BaseEventTrigger, BaseTrigger, TriggerEvent
 
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, TransientError
 from subsim.orchestration import options
 from subsim.orchestration.arrival import Arrivals, survey
 from subsim.orchestration.deployment import Deployment
@@ -23,7 +23,7 @@ async def _surveys(month: str | None = None) -> AsyncIterator[Arrivals]:
     while True:
         try:
             arrivals = await asyncio.to_thread(survey, folder, quiet, month)
-        except (SubsimError, OSError) as error:
+        except (SubsimError, TransientError, OSError) as error:
             # A share that is unmounted for an hour should not end a wait of weeks.
             news = [str(error)]
         else:

@@ -4,6 +4,7 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from subsim.errors import raise_if_transient
 from subsim.publishing.output import link_changes
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import (
@@ -37,6 +38,7 @@ def verify(folder: Path) -> list[str]:
         try:
             return None if digest(folder / name) == manifest.files[name] else f"{name} has changed"
         except OSError as error:
+            raise_if_transient(error, folder / name)
             return f"{name} cannot be read: {error.strerror}"
 
     with ThreadPoolExecutor(4) as pool:

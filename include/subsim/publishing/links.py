@@ -1,43 +1,60 @@
 """Which link a release takes. These rules change the catalog in memory and touch no file."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 from subsim.release.candidate import Origin
 from subsim.release.catalog import Catalog, Link
-from subsim.settings import Settings
 
 LATEST, ADHOC = "latest", "adhoc"
 
 
-def choose_link(
-    catalog: Catalog, settings: Settings, shaping: dict[str, Any], origin: Origin
-) -> tuple[str, list[str]]:
-    """The link that a run with these release settings may move, and why if it is not its own."""
-    if settings.name != LATEST or origin == "schedule":
-        return settings.name, []
-    if origin == "backfill":
-        return ADHOC, [f"A backfill of the past never takes {LATEST}, so its link is {ADHOC}."]
-    if catalog.schedule_settings is not None:
-        own = catalog.schedule_settings
-        # A setting that only one side knows came or went with an upgrade; nobody chose it.
-        other = [name for name in shaping if name in own and shaping[name] != own[name]]
-        other += ["phrases_from"] if settings.phrases_from else []
-        if other:
-            return ADHOC, [
-                f"{LATEST} belongs to the schedule, and this run differs in {', '.join(other)}, "
-                f"so its link is {ADHOC}. Give --name to choose another."
-            ]
-    return LATEST, []
+@dataclass(frozen=True)
+class Claim:
+    """A run's claim to a link."""
+
+    link: str
+    origin: Origin
+    home: str  # its id
+    revision: int  # of the sources that the run read
+    deployed_link: str = LATEST
+    differences: tuple[str, ...] = ()  # the settings in which it differs from the deployment
+    # Whose links it may take, besides its own home's.
+    takes_from: Literal["nobody", "unnamed homes", "any home"] = "nobody"
+    even_if_older: bool = False
 
 
-def settle(
-    catalog: Catalog,
-    release: str,
-    settings: Settings,
-    shaping: dict[str, Any],
-    origin: Origin,
-    revision: int,
-) -> tuple[str | None, list[str]]:
+def choose_link(catalog: Catalog, claim: Claim) -> tuple[str, list[str]]:
+    """The link that a run may move, and why if that is not the one it asked for."""
+    name, why = claim.link, None
+    if name in (LATEST, claim.deployed_link):
+        if claim.origin == "backfill":
+            why = f"A backfill of the past never takes {name}, so its link is {ADHOC}."
+        elif claim.differences and claim.origin != "schedule":
+            why = (
+                f"{name} belongs to the deployment's settings, and this run differs in "
+                f"{', '.join(claim.differences)}, so its link is {ADHOC}. Set `name` to choose "
+                "another."
+            )
+    if (
+        not why
+        and name != ADHOC
+        and name in catalog.links
+        and not _owns(claim, catalog.links[name])
+    ):
+        why = (
+            f"{name} belongs to another home, so this run's link is {ADHOC}. Set `name` to choose "
+            f"another, or run once with `take_over` to make {name} this home's."
+        )
+    return (ADHOC, [why]) if why else (name, [])
+
+
+def _owns(claim: Claim, link: Link) -> bool:
+    unnamed = link.home is None and claim.takes_from == "unnamed homes"
+    return link.home == claim.home or unnamed or claim.takes_from == "any home"
+
+
+def settle(catalog: Catalog, release: str, claim: Claim) -> tuple[str | None, list[str]]:
     """Point this run's link at the release if it may. Returns the link, if any, and notes."""
     entry = catalog.entry(release)
     if entry and entry.withdrawn:
@@ -45,16 +62,19 @@ def settle(
             f"These inputs and settings give {release}, which was withdrawn, so no link moved. "
             "Change the dumps or the settings to publish again."
         ]
-    name, notes = choose_link(catalog, settings, shaping, origin)
-    link = catalog.links.setdefault(name, Link(id=release, revision=revision))
+    name, notes = choose_link(catalog, claim)
+    link = catalog.links.setdefault(name, Link(id=release, revision=claim.revision))
+    if link.home != claim.home or claim.even_if_older:
+        link.home, link.revision = claim.home, claim.revision
     if link.id != release:
-        if revision < link.revision:
-            return None, [f"{name} stays on {link.id}, which was built from newer sources."]
+        if claim.revision < link.revision:
+            return None, [
+                f"{name} stays on {link.id}, which was built from newer sources. If this home was "
+                "restored from a backup, run once with `take_over`."
+            ]
         link.earlier = [*(held for held in link.earlier if held != release), link.id]
         link.id = release
-    link.revision = max(link.revision, revision)
-    if name == LATEST and origin == "schedule":
-        catalog.schedule_settings = shaping
+    link.revision = max(link.revision, claim.revision)
     return name, notes
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, raise_if_transient
 from subsim.release.catalog import Catalog, read_catalog
-from subsim.release.layout import CATALOG, RELEASES
+from subsim.release.layout import CATALOG, FORMAT_VERSION, RELEASES
 from subsim.store.layout import PRIVATE_MODE, flush, make_folder
 
 LOCK = ".lock"
@@ -38,6 +38,7 @@ def writing(output: Path) -> Iterator[Catalog]:
             finally:
                 discard(output / SCRATCH)
     except OSError as error:
+        raise_if_transient(error, error.filename or output)
         raise SubsimError(
             f"Cannot write to {output}: {error.strerror or error}"
             + (f" ({error.filename})" if error.filename else "")
@@ -82,6 +83,7 @@ def commit(output: Path, catalog: Catalog) -> None:
     for name in changes:
         require_free(output, name)
     if catalog != read_catalog(output):
+        catalog.format_version = FORMAT_VERSION
         draft = output / SCRATCH / CATALOG
         draft.write_text(catalog.model_dump_json(indent=2) + "\n", encoding="utf-8")
         seal(draft)

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
 from subsim.publishing.integrity import digest
-from subsim.publishing.links import LATEST, choose_link, settle
+from subsim.publishing.links import LATEST, Claim, choose_link, settle
 from subsim.publishing.output import SCRATCH, commit, link_changes, require_free, writing
 from subsim.release.candidate import Candidate, Origin
 from subsim.release.catalog import Catalog, Entry, read_catalog
@@ -23,7 +22,6 @@ from subsim.release.layout import (
     release_id,
 )
 from subsim.release.verdict import read_verdict
-from subsim.settings import Settings
 from subsim.tasks import Runner
 
 
@@ -36,28 +34,26 @@ class Published(BaseModel):
     warnings: list[str]
 
 
-def is_published(settings: Settings, fingerprint: str, origin: Origin, revision: int) -> bool:
+def is_published(output: Path, fingerprint: str, claim: Claim) -> bool:
     """Whether `publish` would change nothing."""
-    catalog = read_catalog(settings.output)
-    release = _find(settings.output, catalog, fingerprint)
-    if not release or not catalog.entry(release) or (settings.output / SCRATCH).exists():
+    catalog = read_catalog(output)
+    release = _find(output, catalog, fingerprint)
+    if not release or not catalog.entry(release) or (output / SCRATCH).exists():
         return False
     settled = catalog.model_copy(deep=True)
-    settle(settled, release, settings, _shaping(settings.output, release), origin, revision)
-    return settled == catalog and not link_changes(settings.output, catalog)
+    settle(settled, release, claim)
+    return settled == catalog and not link_changes(output, catalog)
 
 
 def publish(
-    settings: Settings,
+    output: Path,
     fingerprint: str,
     make_candidate: Callable[[], Candidate],
-    origin: Origin,
-    revision: int,
+    claim: Claim,
     run: Runner,
 ) -> Published:
     """Make the release with this fingerprint unless it exists, and move this run's link to it."""
-    output = settings.output
-    require_free(output, settings.name)
+    require_free(output, claim.link)
     # Making the candidate may be long work, which must not keep other writers waiting.
     candidate = None if _find(output, read_catalog(output), fingerprint) else make_candidate()
     with writing(output) as catalog:
@@ -71,14 +67,11 @@ def publish(
                 # Its folder was removed by hand, and the new one will have a manifest of its own.
                 catalog.releases.remove(lost)
                 commit(output, catalog)
-            shaping = candidate.provenance.model_dump(mode="json")["settings"]
-            name, _ = choose_link(catalog, settings, shaping, origin)
+            name, _ = choose_link(catalog, claim)
             release = create(output, candidate, earlier_releases(output, catalog, name), run)
         folder = release_folder(output, release)
-        enter(catalog, folder, origin)
-        link, notes = settle(
-            catalog, release, settings, _shaping(output, release), origin, revision
-        )
+        enter(catalog, folder, claim.origin)
+        link, notes = settle(catalog, release, claim)
         commit(output, catalog)
         warnings = read_verdict(folder).warnings if folder.exists() else []
     return Published(
@@ -95,11 +88,6 @@ def _find(output: Path, catalog: Catalog, fingerprint: str) -> str | None:
         if read_manifest(folder).provenance.fingerprint == fingerprint:
             return folder.name
     return None
-
-
-def _shaping(output: Path, release: str) -> dict[str, Any]:
-    folder = release_folder(output, release)
-    return read_manifest(folder).provenance.settings if folder.exists() else {}
 
 
 def earlier_releases(output: Path, catalog: Catalog, link: str) -> list[Path]:

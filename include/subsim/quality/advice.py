@@ -1,9 +1,10 @@
 """Checks that warn but never block: gaps, empty measures, and drift from the previous release."""
 
-from subsim.messages import some
+from subsim.messages import SHOWN, some
 from subsim.quality.months import series_checks
 from subsim.release.candidate import Provenance
 from subsim.release.comparison import TOP, Comparison
+from subsim.release.methods import replacement_note
 from subsim.release.verdict import Check, none_of
 
 MOST_SHRINKAGE = 0.1
@@ -15,7 +16,20 @@ LEAST_RECALL = 0.95
 def advice(provenance: Provenance, changes: Comparison | None) -> list[Check]:
     # Under other settings a release is meant to differ, so the difference is not drift.
     drift = _drift(changes) if changes and not changes.settings else []
-    return [*series_checks(provenance.months), *_measures(provenance), *drift]
+    return [
+        *series_checks(provenance.months),
+        _replacements(provenance),
+        *_measures(provenance),
+        *drift,
+    ]
+
+
+def _replacements(provenance: Provenance) -> Check:
+    dropped = [(each.name, each.dropped_rows) for each in provenance.inputs if each.dropped_rows]
+    notes = [replacement_note(*each) for each in dropped[:SHOWN]]
+    notes += [f"manifest.json names all {len(dropped):,} such files."] * (len(dropped) > SHOWN)
+    name, rows = "rows dropped by replaced dumps", sum(rows for _, rows in dropped)
+    return none_of("inputs", name, rows, " ".join(notes), blocking=False)
 
 
 def _measures(provenance: Provenance) -> list[Check]:

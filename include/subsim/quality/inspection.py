@@ -29,7 +29,8 @@ Item = TypeVar("Item")
 def inspect(candidate: Candidate, run: Runner) -> tuple[list[Check], dict[str, int]]:
     """The blocking checks, not yet judged, and the rows in each table."""
     checks, sizes = _contents(candidate), {}
-    for name, contract in CONTRACTS.items():
+    contracts = {name: each.as_of(candidate.format_version) for name, each in CONTRACTS.items()}
+    for name, contract in contracts.items():
         if name in candidate.tables:
             of_schema, sizes[name] = read_footers(contract, candidate.tables[name])
             checks += of_schema
@@ -50,7 +51,7 @@ def inspect(candidate: Candidate, run: Runner) -> tuple[list[Check], dict[str, i
         for measure, file in candidate.matrices.items()
     ]
     of_tables = [
-        partial(measure_files, CONTRACTS[name], files, context)
+        partial(measure_files, contracts[name], files, context)
         for name, by_file in sizes.items()
         for files in _batches(list(by_file.items()))
     ]
@@ -60,7 +61,15 @@ def inspect(candidate: Candidate, run: Runner) -> tuple[list[Check], dict[str, i
         spans = {span.file: span for figures in results for span in figures.spans}
         checks += _keys_across_files(candidate, spans, run)
         checks += _totals(candidate)
-    return combined(checks), rows
+    return combined(checks) + _against_plan(candidate, rows), rows
+
+
+def _against_plan(candidate: Candidate, rows: dict[str, int]) -> list[Check]:
+    name = "rows, against those planned"
+    return [
+        Check(subject=table, name=name, observed=rows.get(table, 0), minimum=n, maximum=n)
+        for table, n in candidate.provenance.planned_rows.items()
+    ]
 
 
 def _contents(candidate: Candidate) -> list[Check]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from subsim.errors import raise_if_transient
 from subsim.quality.rows import ROUNDING, included_names
 from subsim.quality.tables import UNREADABLE, Figures
 from subsim.release.layout import NAME_COLUMN
@@ -29,7 +30,8 @@ def measure_matrix(
         listed = _listed(measure, names, neighbors)
         with pa.OSFile(str(file)) as source:
             checks = list(_checks(subject, measure, pa.ipc.open_file(source), names, listed))
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError):
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+        raise_if_transient(error, file)
         return Figures([none_of(subject, UNREADABLE, 1, file.name)])
     return Figures([none_of(subject, UNREADABLE, 0), *checks])
 

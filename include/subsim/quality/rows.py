@@ -43,7 +43,7 @@ def faults(contract: Contract, rows: pl.DataFrame, context: Context) -> dict[str
     if ranked_list(contract) and "neighbor" in contract.key:
         found += _of_neighbors(contract, context)
     if contract.name == COVERAGE.name:
-        found += _of_coverage()
+        found += _of_coverage(contract)
     if contract.name == SUBREDDITS.name:
         unexplained = pl.col("included") == pl.col("excluded_reason").is_not_null()
         found.append(("rows where included and excluded_reason disagree", unexplained))
@@ -115,9 +115,9 @@ def _of_neighbors(contract: Contract, context: Context) -> Iterator[Fault]:
         yield "neighbours under min_shared_authors", measure.is_in(floored) & too_few
 
 
-def _of_coverage() -> Iterator[Fault]:
+def _of_coverage(contract: Contract) -> Iterator[Fault]:
     kept = pl.col("kept")
-    dropped = pl.sum_horizontal(column.name for column in DROPPED)
+    dropped = pl.sum_horizontal(column.name for column in DROPPED if column in contract.columns)
     set_aside = pl.col("kept_on_profiles") + pl.col("kept_outside_period")
     yield "rows where kept and dropped do not add up", pl.col("lines_read") != kept + dropped
     yield "rows that set aside more than they kept", set_aside > kept

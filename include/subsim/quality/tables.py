@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subsim.contracts import Contract
+from subsim.errors import raise_if_transient
 from subsim.messages import some
 from subsim.quality.keys import Span, repeats
 from subsim.quality.rows import Context, faults, rank_faults, ranked_list
@@ -35,7 +36,8 @@ def read_footers(contract: Contract, files: list[Path]) -> tuple[list[Check], di
     for file in files:
         try:
             footer = pq.read_metadata(file)
-        except (pa.ArrowException, OSError):
+        except (pa.ArrowException, OSError) as error:
+            raise_if_transient(error, file)
             unreadable.append(file.name)
             continue
         rows[file] = footer.num_rows
@@ -62,7 +64,8 @@ def measure_files(contract: Contract, files: list[Path], context: Context) -> Fi
     try:
         rows = scan(files, FILE).with_columns(pl.col(FILE).cast(pl.Categorical)).collect()
         conditions = faults(contract, rows, context)
-    except (pl.exceptions.PolarsError, OSError):
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise_if_transient(error, files[0].parent)
         where = "among " + some([file.name for file in files])
         return Figures([none_of(contract.name, UNREADABLE, 1, where)])
     checks = [

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+FORMAT_VERSION = 2  # of releases and the catalog
+
 # Who asked for the run. It decides which link the release may take.
 Origin = Literal["command", "schedule", "manual", "backfill"]
 
@@ -16,6 +18,7 @@ class Input(BaseModel):
     sha256: str
     bytes: int
     kind: Literal["comments", "submissions"]
+    dropped_rows: int = 0  # that the files it replaced had, and it lacks
 
 
 class Month(BaseModel):
@@ -36,10 +39,11 @@ class Provenance(BaseModel):
     first_day: date
     last_day: date
     months: list[Month]
-    phrase_list: dict[str, Any]  # id, min_count, sampled_words, learned_from_comments
+    phrase_list: dict[str, Any]  # id, min_count, sampled_words, learned_from_comments, sources
     empty_measures: dict[str, str]  # measure: why it has no neighbours
     dimsum_recall: dict[str, float]  # measure: share of a sample's exact neighbours found
     names_not_found: list[str]  # of included_subreddits
+    planned_rows: dict[str, int] = {}  # by table, for those that are gathered from many parts
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,4 @@ class Candidate:
     provenance: Provenance
     tables: dict[str, list[Path]]  # Parquet files in the store; at least one for each table
     matrices: dict[str, Path]  # Feather files in the store
+    format_version: int = FORMAT_VERSION

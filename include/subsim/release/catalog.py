@@ -2,7 +2,6 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -34,15 +33,14 @@ class Entry(BaseModel):
 
 class Link(BaseModel):
     id: str
-    revision: int  # of the sources that it was last moved for
+    home: str | None = None  # the id of the home that it belongs to; format 1 named none
+    revision: int  # of that home's sources, which it was last moved for
     earlier: list[str] = []  # the releases that it named before, oldest first
 
 
 class Catalog(BaseModel):
     format_version: int = FORMAT_VERSION
     links: dict[str, Link] = {}
-    # Set once the schedule has published; other settings then leave `latest` alone.
-    schedule_settings: dict[str, Any] | None = None
     releases: list[Entry] = []  # oldest first
 
     def entry(self, release: str) -> Entry | None:

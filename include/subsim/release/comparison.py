@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, computed_field
 
-from subsim.errors import SubsimError
+from subsim.errors import SubsimError, raise_if_transient
 from subsim.messages import some
 from subsim.release.candidate import Candidate
 from subsim.release.layout import CHANGES, FORMAT_VERSION, read_versioned, release_id
@@ -119,7 +119,8 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
         (old_comments, old_names), (new_comments, new_names) = census(old), census(new)
         in_old, in_new = set(old_names), set(new_names)
         churn = _churn(old, new, [name for name in new_names if name in in_old])
-    except (pl.exceptions.PolarsError, OSError):
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise_if_transient(error, f"the tables of {release_id(before)}")
         raise SubsimError(
             f"Cannot read the tables of {release_id(before)} or {release_id(after)}. "
             "`subsim verify` shows what is damaged."

@@ -12,4 +12,5 @@ def contents(folder: Path) -> Candidate:
         manifest.provenance,
         {table: table_files(folder, table) for table in manifest.rows},
         {measure: matrix_file(folder, measure) for measure in manifest.matrices},
+        manifest.format_version,
     )

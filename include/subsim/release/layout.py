@@ -7,11 +7,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from subsim.errors import SubsimError
-from subsim.release.candidate import Provenance
+from subsim.errors import SubsimError, raise_if_transient
+from subsim.release.candidate import FORMAT_VERSION, Provenance
 from subsim.settings import LINK_NAME
-
-FORMAT_VERSION = 1
 
 # In the output directory.
 RELEASES = "releases"
@@ -102,6 +100,7 @@ def read_versioned(path: Path, model: type[Document]) -> Document:
     except (ValueError, KeyError, TypeError):
         raise DamagedError(f"{path} is damaged. Restore it from a copy.") from None
     except OSError as error:
+        raise_if_transient(error, path)
         raise DamagedError(f"Cannot read {path}: {error.strerror}.") from None
 
 

@@ -20,6 +20,13 @@ def citation(release: str, provenance: Provenance) -> str:
     )
 
 
+def replacement_note(name: str, dropped_rows: int) -> str:
+    return (
+        f"{name} replaced an earlier file at its path, and lacks {dropped_rows:,} of the rows that "
+        "came from there. Those were dropped, unless another dump has them."
+    )
+
+
 def methods_paragraph(provenance: Provenance) -> str:
     settings = provenance.settings
     parts = (_corpus(provenance), _features(provenance), _measures(provenance), _weekly(settings))

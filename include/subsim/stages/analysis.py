@@ -18,9 +18,10 @@ from subsim.stages.plan import Plan
 from subsim.stages.reliability import write_reliability
 from subsim.stages.spaces import is_large, strips
 from subsim.stages.vectors import members_file, slab_files
-from subsim.store.files import map_arrays, scan, write_arrays, write_table
+from subsim.store.files import map_arrays, part, scan, write_arrays, write_table
 from subsim.tasks import Runner, Task, run_plans
 
+TABLES = ("clusters", "cluster_selection", "map", "disagreement", "reliability")
 GRAPH_NEIGHBORS = 12
 EVIDENCE = {
     "term_score": Vectors("term", tfidf.tf_idf),
@@ -111,5 +112,5 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     run_plans(run, "Disagreement", [find], large)
     write_reliability(plan, members, draft, run)
     plan.store.discard(scratch)
-    plan.analysis.commit(draft, {})
+    plan.analysis.commit(draft, {}, [part(draft, table) for table in TABLES])
     return {"clusters": clusters}

@@ -2,20 +2,18 @@
 
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 from scipy import sparse
 
 from subsim.kernels import blend, gram, naming
-from subsim.kernels.measures import Feature, Strip, Vectors, cosine, ratio
+from subsim.kernels.measures import FEATURES, Feature, Strip, Vectors, cosine, ratio
 from subsim.stages.lsa import embed
 from subsim.stages.spaces import multiply_ahead, prepare, strips
 from subsim.stages.vectors import members_file, slab_files
 from subsim.store.files import map_arrays, scan, write_arrays
 from subsim.tasks import Runner, Sizes, run_grouped
 
-FEATURES: tuple[Feature, ...] = get_args(Feature)
 MODEL = "blend.model"
 
 

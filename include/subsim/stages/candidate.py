@@ -11,10 +11,10 @@ from subsim.periods import DAY, by_month
 from subsim.release.candidate import Candidate, Input, Month, Provenance
 from subsim.stages.clusters import with_lasting_ids
 from subsim.stages.plan import Plan
-from subsim.stages.selection import active_cells
+from subsim.stages.selection import active_cells, select_subreddits
 from subsim.stages.weekly import weekly_tables, weeks
 from subsim.store.files import empty_table, write_table
-from subsim.store.ledger import source_number
+from subsim.store.sources import Source, source_number
 
 
 def _coverage(plan: Plan) -> pl.DataFrame:
@@ -50,6 +50,23 @@ def _coverage(plan: Plan) -> pl.DataFrame:
     return coverage.sort("source", "source_sha256", "month")
 
 
+def _input(source: Source) -> Input:
+    dropped = source.lacking.rows if source.lacking else 0
+    return Input(**source.model_dump(include=set(Input.model_fields)), dropped_rows=dropped)
+
+
+def _planned_rows(plan: Plan) -> dict[str, int]:
+    """From the plan and from what the tasks reported, never from the files."""
+    planned = {
+        "subreddits": len(select_subreddits(plan)),
+        "neighbors": plan.similarity.summary()["neighbors"],
+    }
+    if plan.settings.weekly:
+        planned["weekly_subreddits"] = sum(len(week.members) for week in weeks(plan))
+        planned["weekly_neighbors"] = sum(w.partition.summary()["neighbors"] for w in weeks(plan))
+    return planned
+
+
 def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
     assert plan.phrase_list is not None
     sources = sorted(plan.ledger.sources.values(), key=lambda source: source.name)
@@ -64,7 +81,7 @@ def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
         code_version=__version__,
         synthetic=any(source.synthetic for source in sources),
         settings=plan.public_settings,
-        inputs=[Input(**source.model_dump(include=set(Input.model_fields))) for source in sources],
+        inputs=list(map(_input, sources)),
         first_day=cells[0].first,
         last_day=cells[-1].last,
         months=[
@@ -80,7 +97,9 @@ def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
         ],
         phrase_list=plan.phrase_list.summary(),
         names_not_found=plan.tfidf.summary()["names_not_found"],
-        **plan.similarity.summary(),
+        empty_measures=plan.similarity.summary()["empty_measures"],
+        dimsum_recall=plan.similarity.summary()["dimsum_recall"],
+        planned_rows=_planned_rows(plan),
     )
 
 
@@ -105,5 +124,7 @@ def make_candidate(plan: Plan) -> Candidate:
     tables |= {table: _weekly_files(plan, table, folder) for table in weekly_tables(plan.settings)}
     if plan.analysis:
         tables["clusters"] = [with_lasting_ids(tables["clusters"], plan.settings, folder)]
-    matrices = {path.stem: path for path in sorted(plan.similarity.path.glob("*.feather"))}
+    matrices = {
+        m: plan.similarity.path / f"{m}.feather" for m in sorted(plan.public_settings["matrices"])
+    }
     return Candidate(_provenance(plan, coverage), tables, matrices)

@@ -1,6 +1,7 @@
 """Pass 2: each month's terms and authors, counted by subreddit and cell."""
 
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -26,18 +27,19 @@ def _trie(phrase_list: Path) -> PhraseTrie:
 
 def _count(
     month: Month, piece: Piece, excluded: list[str], phrase_list: Path, folder: Path, number: int
-) -> KeyRange:
+) -> tuple[KeyRange, list[Path]]:
     columns = "subreddit_key", "cell", "voice", "echo", "author", "body"
     comments = in_counting_order(month.speech(piece, excluded).select(columns).collect())
     streams = {
         "term": merge_phrases(tokenise(comments.drop_in_place("body")), _trie(phrase_list)),
         "author": authors_as_words(comments["author"]),
     }
+    files = []
     for feature, stream in streams.items():
         counts, spellings = count_features(comments, stream, len(cells_of(month.name)))
-        write_frame(counts, part(folder, feature, number), 131_072)
-        write_frame(spellings, part(folder, f"{feature}-spellings", number))
-    return piece.subreddits
+        files.append(write_frame(counts, part(folder, feature, number), 131_072))
+        files.append(write_frame(spellings, part(folder, f"{feature}-spellings", number)))
+    return piece.subreddits, files
 
 
 def count_months(plan: Plan, run: Runner) -> dict[str, int]:
@@ -53,6 +55,7 @@ def count_months(plan: Plan, run: Runner) -> dict[str, int]:
             partial(_count, month, piece, plan.excluded_authors, phrase_list, draft, n)
             for n, piece in enumerate(pieces)
         ]
-    for name, ranges in run_in_waves(run, "Pass 2: counting", tasks):
-        plan.counts[name].commit(drafts[name], ranges)
+    for name, results in run_in_waves(run, "Pass 2: counting", tasks):
+        ranges, files = zip(*results, strict=True)
+        plan.counts[name].commit(drafts[name], ranges, chain(*files))
     return {"months": len(drafts), "phrases": scan(phrase_list).select(pl.len()).collect().item()}

@@ -1,171 +1,228 @@
-"""Which dumps are new, and what reading them changes in the ledger."""
+"""Which dumps are new, and what reading them changes in what the home holds."""
 
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from subsim.dumps.decoding import BadDump
-from subsim.dumps.discovery import Dump, located, sha256_of
+from subsim.dumps.discovery import Dump, located, stamp_now
 from subsim.errors import SubsimError
+from subsim.release.methods import replacement_note
 from subsim.stages.limits import check_ingest
 from subsim.stages.plan import Plan
-from subsim.store.layout import Store
-from subsim.store.ledger import File, Ledger, Source
+from subsim.store.ledger import Ledger, Skipped
+from subsim.store.sources import FORMAT_VERSION, Source
 from subsim.tasks import Runner
 
-SMALLEST_REISSUE = 0.9  # of the rows held
+if TYPE_CHECKING:
+    from subsim.stages.replacements import Replacement
+
+LOST = (
+    "has lost its rows: their folder is missing from the store. Restore the store's `sources` "
+    "from a backup, or build with the dump again."
+)
 
 
 def changed(ledger: Ledger, dumps: Sequence[Dump]) -> dict[Dump, str]:
     """The dumps that are new or have been written to, with their stamps."""
+    holders = ledger.holders()
+
+    def is_known(path: str, stamp: str) -> bool:
+        if path in ledger.skipped:
+            return ledger.skipped[path].stamp == stamp
+        return path in holders and all(s.is_current(path, stamp) for s in holders[path])
+
     stamps = {dump: dump.stamp() for dump in dumps}
-    return {
-        dump: stamp
-        for dump, stamp in stamps.items()
-        if (known := ledger.files.get(str(dump.path))) is None or known.stamp != stamp
-    }
+    return {dump: stamp for dump, stamp in stamps.items() if not is_known(str(dump.path), stamp)}
 
 
-def _stands(path: str, file: File) -> bool:
-    """Whether the file is still there, as it was last seen."""
-    return Path(path).is_file() and Dump(Path(path)).stamp() == file.stamp
+def is_unchanged(path: str, file: Skipped) -> bool:
+    stamp = stamp_now(Path(path))
+    return stamp is not None and file.stamp in (stamp, "")
 
 
 def failures(ledger: Ledger, given: Sequence[Dump] = (), others: bool = True) -> dict[str, str]:
-    """Why each of the given dumps failed; and each other failed file that is still as it was."""
+    """Why each of the given dumps failed; and, with `others`, whatever else blocks a release."""
     paths = {str(dump.path) for dump in given}
-    return {
+    lost = {path: LOST for its_paths in ledger.lost.values() for path in its_paths if others}
+    return lost | {
         path: file.failure
-        for path, file in ledger.files.items()
-        if file.failure and (path in paths or (others and _stands(path, file)))
+        for path, file in ledger.skipped.items()
+        if file.failure and (path in paths or (others and is_unchanged(path, file)))
     }
+
+
+def skipped_as_forgotten(ledger: Ledger) -> list[Path]:
+    return [
+        Path(path)
+        for path, file in sorted(ledger.skipped.items())
+        if not file.failure and is_unchanged(path, file)
+    ]
 
 
 def refuse(failed: dict[str, str]) -> None:
     if failed:
         raise SubsimError(
             "\n".join(f"{path} {failure}" for path, failure in failed.items())
-            + "\nNothing is published until each such file changes, leaves the folder or is "
+            + "\nNothing is published until each such file is mended, leaves the folder or is "
             "dropped with `subsim forget PATH`. The work on other files is kept."
         )
-
-
-def _recognise(ledger: Ledger, dump: Dump) -> str | None:
-    """The SHA-256 of a held or forgotten file that was only moved, copied or touched."""
-    sizes = {sha: source.bytes for sha, source in ledger.sources.items()} | ledger.forgotten
-    if dump.path.stat().st_size not in sizes.values():
-        return None
-    sha256 = sha256_of(dump.path)
-    return sha256 if sha256 in sizes and dump.listed_checksum() in (None, sha256) else None
-
-
-def _refuse_mixing(ledger: Ledger, arriving: list[Source]) -> None:
-    named = {source.synthetic: source.name for source in (*ledger.sources.values(), *arriving)}
-    if len(named) > 1:
-        raise SubsimError(
-            f"A home cannot hold both synthetic dumps ({named[True]}) and real ones "
-            f"({named[False]}), so nothing was added. Give each kind a home of its own: --home."
-        )
-
-
-def _objection(ledger: Ledger, file: File, source: Source, arriving: set[str]) -> str | None:
-    if file.held is None or file.held in arriving:
-        return None
-    old, new = (sum(s.rows.values()) for s in (ledger.sources[file.held], source))
-    file.too_small = new < SMALLEST_REISSUE * old
-    if file.too_small:
-        return (
-            f"has {new:,} rows, over 10% fewer than the {old:,} held from the same path. If the "
-            "new file is right, `subsim forget` the path and build again."
-        )
-    return None
-
-
-def _hold(ledger: Ledger, dump: Dump, file: File, source: Source) -> None:
-    source = ledger.sources.setdefault(source.sha256, source)
-    # A file's name promises days only if it has rows of that month.
-    if not source.days and dump.month in source.rows:
-        source.name, source.days = dump.path.name, dump.days
-    for path, other in list(ledger.files.items()):
-        if other.held == source.sha256 and not Path(path).exists():
-            del ledger.files[path]  # it moved here, so a reissue here must replace it
-    file.held = source.sha256
 
 
 def ingest(plan: Plan, dumps: Sequence[Dump], asked_for: Sequence[Path], run: Runner) -> int:
     """Read what is new, and count it. Files in `asked_for` are read even if failed or forgotten."""
     ledger = plan.ledger
     asked = {str(located(path)) for path in asked_for}
-    for path in asked & set(ledger.files):
-        if ledger.files[path].failure or ledger.files[path].forgotten:
-            ledger.files[path].stamp = ""
+    ledger.skipped = {path: file for path, file in ledger.skipped.items() if path not in asked}
     stamps = changed(ledger, dumps)
-    if not stamps:
-        return 0
-
-    known = {dump: _recognise(ledger, dump) for dump in stamps}
-    outcomes: dict[Dump, Source | BadDump | None] = {
-        dump: ledger.sources.get(sha256)
-        for dump, sha256 in known.items()
-        if sha256 in ledger.sources or (sha256 and str(dump.path) not in asked)
-    }
-    # The largest first, so that the last task to finish is a short one.
-    unread = sorted(set(stamps) - set(outcomes), key=lambda dump: -dump.path.stat().st_size)
-    if unread:
-        from subsim.dumps.reading import read_dump
-
-        check_ingest(plan, unread)
-        tasks = [partial(read_dump, dump, stamps[dump], plan.store, plan.sizes) for dump in unread]
-        outcomes |= zip(unread, run("Reading dumps", tasks), strict=True)
-
-    sources = [source for source in outcomes.values() if isinstance(source, Source)]
-    _refuse_mixing(ledger, sources)
-    arriving = {source.sha256 for source in sources}
-    for dump in stamps:
-        outcome, before = outcomes[dump], ledger.files.get(str(dump.path), File(stamp=""))
-        file = File(stamp=stamps[dump], held=before.held, forgotten=outcome is None)
-        ledger.files[str(dump.path)] = file
+    arriving, unread = _recognise(ledger, stamps, asked)
+    for dump, outcome in _read(plan, unread, stamps, run).items():
         if isinstance(outcome, BadDump):
-            file.failure = str(outcome)
-        elif outcome is not None:
-            file.failure = _objection(ledger, file, outcome, arriving)
-            if not file.failure:
-                ledger.forgotten.pop(outcome.sha256, None)
-                _hold(ledger, dump, file, outcome)
-                if dump in unread and (aside := outcome.set_aside()):
-                    told = ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in aside.items())
-                    plan.warnings.append(f"Lines of {dump.path.name} were set aside ({told}).")
-    ledger.save(plan.store)
+            # With no stamp, a file that could not even be opened is tried again by every run.
+            stamp = stamps[dump] if outcome.sha256 else ""
+            failed = Skipped(stamp=stamp, sha256=outcome.sha256, failure=str(outcome))
+            ledger.skipped[str(dump.path)] = failed
+        else:
+            arriving[dump] = outcome
+    # The shortest name first, so that a source is named after its original and not a copy.
+    arriving = dict(sorted(arriving.items(), key=lambda item: len(item[0].path.name)))
+    _refuse_mixing([*ledger.sources.values(), *arriving.values()])
+    _accept(plan, arriving, stamps, run)
+    ledger.save()
     return len(unread)
 
 
-def forget(store: Store, path: Path) -> str:
-    """Drop what came from `path`, and say what that was."""
-    ledger = Ledger.read(store)
-    key = str(located(path))
-    if key not in ledger.files and len(path.parts) == 1:
-        named = [known for known in ledger.files if Path(known).name == path.name]
-        if len(named) > 1:
-            raise SubsimError(f"Several files are named {path}. Give one of: {', '.join(named)}.")
-        key = named[0] if named else key
-    file = ledger.files.get(key)
-    if file is None or not (file.held or file.failure):
-        raise SubsimError(f"Nothing is held from {path}. `subsim status` lists the sources.")
+def _recognise(
+    ledger: Ledger, stamps: dict[Dump, str], asked: set[str]
+) -> tuple[dict[Dump, Source], list[Dump]]:
+    """Part the dumps that need reading from those whose rows are here. Skip forgotten ones."""
+    forgotten = ledger.forgotten
+    read = {sha: s for sha, s in ledger.readings.items() if s.format_version == FORMAT_VERSION}
+    sizes = {s.bytes for s in read.values()} | {ledger.tombstones[sha].bytes for sha in forgotten}
+    known, unread = {}, []
+    for dump, stamp in stamps.items():
+        before = ledger.skipped.pop(str(dump.path), None)
+        forgotten_here = before.sha256 if before and not before.failure else None
+        try:
+            may_be_known = forgotten_here or dump.path.stat().st_size in sizes
+            sha256 = dump.sha256() if may_be_known else ""
+        except BadDump:
+            sha256 = ""  # reading it will say why
+        if str(dump.path) not in asked and (sha256 in forgotten or sha256 == forgotten_here):
+            ledger.skipped[str(dump.path)] = Skipped(stamp=stamp, sha256=sha256)
+        elif sha256 in read and dump.matches_checksum(sha256):
+            known[dump] = read[sha256]
+        else:
+            unread.append(dump)
+    return known, unread
 
-    if file.failure and not file.too_small and (_stands(key, file) or not file.held):
-        file.failure, file.forgotten = None, True
-        told = f"{key} is passed over until it changes."
-        if file.held:
-            told += " The rows of its earlier content are kept; forget it again to drop them."
-    else:
-        source = ledger.sources[str(file.held)]
-        ledger.forgotten[source.sha256] = source.bytes
-        for other in ledger.files.values():
-            if other.held == source.sha256:
-                other.held, other.forgotten = None, True
-        if file.too_small:
-            del ledger.files[key]
-        told = f"Dropped the {sum(source.rows.values()):,} rows of {key}."
-        told += " The next build publishes without them."
-    ledger.save(store)
-    return told
+
+def _read(
+    plan: Plan, dumps: list[Dump], stamps: dict[Dump, str], run: Runner
+) -> dict[Dump, Source | BadDump]:
+    if not dumps:
+        return {}
+    from subsim.dumps.reading import read_dump
+
+    check_ingest(plan, dumps)
+    # The largest first, so that the last task to finish is a short one.
+    dumps = sorted(dumps, key=lambda dump: -dump.path.stat().st_size)
+    tasks = [partial(read_dump, dump, stamps[dump], plan.store, plan.sizes) for dump in dumps]
+    outcomes = dict(zip(dumps, run("Reading dumps", tasks), strict=True))
+    for outcome in outcomes.values():
+        if isinstance(outcome, Source):
+            plan.store.source(outcome.id).wait_until_visible()
+    return outcomes
+
+
+def _refuse_mixing(sources: list[Source]) -> None:
+    named = {source.synthetic: source.name for source in sources}
+    if len(named) > 1:
+        raise SubsimError(
+            f"A home cannot hold both synthetic dumps ({named[True]}) and real ones "
+            f"({named[False]}), so nothing was added. Give each kind a home of its own with "
+            "--home, or drop one with `subsim forget`."
+        )
+
+
+def _accept(plan: Plan, arriving: dict[Dump, Source], stamps: dict[Dump, str], run: Runner) -> None:
+    """Hold each arriving source at its path, unless it would replace rows that it lacks."""
+    ledger = plan.ledger
+    revision = ledger.next_revision()
+    arriving = {dump: _on_record(ledger, source, revision) for dump, source in arriving.items()}
+    holders, replacements = ledger.holders(), _compare_with_held(plan, arriving, run)
+    for dump, new in arriving.items():
+        path, replaced = str(dump.path), replacements.get(dump, [])
+        if refusal := next(filter(None, (each.refusal for each in replaced)), None):
+            refused = Skipped(stamp=stamps[dump], sha256=new.sha256, failure=refusal, refused=True)
+            ledger.skipped[path] = refused
+            continue
+        if not new.held and (aside := new.set_aside()):
+            told = ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in aside.items())
+            plan.warnings.append(f"Lines of {dump.path.name} were set aside ({told}).")
+        _hold(ledger, dump, stamps[dump], new, revision)
+        for old in holders.get(path, ()):
+            if old is not new:
+                ledger.update(old, paths={p: s for p, s in old.paths.items() if p != path})
+        for replacement in replaced:
+            old = replacement.old
+            # Another path keeps the old rows if its own replacement is refused, or still to come.
+            if not any(Path(other).exists() for other in old.paths):
+                ledger.update(old, held=False, paths={}, revision=revision)
+            lacking = replacement.record(plan.store, new)
+            history = sorted({*new.replaced, old.sha256, *old.replaced} - {new.sha256})
+            ledger.update(new, lacking=lacking, replaced=history, revision=revision)
+            if lacking:
+                plan.warnings.append(replacement_note(new.name, lacking.rows))
+    for path, sources in holders.items():
+        for source in sources:
+            if source.held and not source.paths:  # its file moved to a path that refused it
+                ledger.update(source, paths={path: ""})
+
+
+def _on_record(ledger: Ledger, arriving: Source, revision: int) -> Source:
+    """The ledger's one record of this content. A reading in a newer format takes over the old."""
+    known = ledger.readings.setdefault(arriving.sha256, arriving)
+    if known.id == arriving.id:
+        return known
+    history = known.model_dump(include={"name", "held", "days", "paths", "replaced"})
+    ledger.update(arriving, **history, revision=revision)
+    return arriving
+
+
+def _compare_with_held(
+    plan: Plan, arriving: dict[Dump, Source], run: Runner
+) -> dict[Dump, list["Replacement"]]:
+    """For each dump that has overwritten the last file of a held source, what it would lose."""
+    holders, contents = plan.ledger.holders(), {source.sha256 for source in arriving.values()}
+    overwritten = [
+        (dump, old)
+        for dump in arriving
+        for old in holders.get(str(dump.path), ())
+        if old.sha256 not in contents
+        if not any(stamp_now(Path(path)) == stamp for path, stamp in old.paths.items())
+    ]
+    if not overwritten:
+        return {}
+    from subsim.stages.replacements import compare
+
+    pairs = [(old, arriving[dump]) for dump, old in overwritten]
+    found: dict[Dump, list[Replacement]] = {}
+    for (dump, _), each in zip(
+        overwritten, compare(pairs, plan.store, plan.sizes, run), strict=True
+    ):
+        found.setdefault(dump, []).append(each)
+    return found
+
+
+def _hold(ledger: Ledger, dump: Dump, stamp: str, source: Source, revision: int) -> None:
+    path, paths = str(dump.path), source.paths
+    if not source.held:
+        ledger.update(source, held=True, name=dump.path.name, lacking=None, revision=revision)
+    if path not in paths:
+        # A file that is gone has moved here, so a reissue here must replace it.
+        paths = {other: its_stamp for other, its_stamp in paths.items() if Path(other).exists()}
+    ledger.update(source, paths=paths | {path: stamp})
+    if not source.days and (days := source.days_covered(dump.path.name)):
+        ledger.update(source, name=dump.path.name, days=days, revision=revision)

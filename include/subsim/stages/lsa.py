@@ -55,10 +55,10 @@ def embed(spaces: Mapping[Path, Space], dimensions: int, label: str, run: Runner
         run(label, combine)
 
 
-def write_embeddings(measure: str, embedding: Path, names: pl.Series, out: Path) -> None:
+def write_embeddings(measure: str, embedding: Path, names: pl.Series, out: Path) -> Path:
     vectors = map_arrays(embedding).vectors
     table = empty_table("embeddings")
     if vectors.any():
         table = pl.DataFrame({"subreddit": names, "vector": vectors.astype(np.float32)})
         table = table.filter(vectors.any(axis=1)).with_columns(measure=pl.lit(measure))
-    write_table(table, "embeddings", out, measure)
+    return write_table(table, "embeddings", out, measure)

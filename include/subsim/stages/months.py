@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from subsim.dump_names import Kind
 from subsim.quality.months import MonthFacts, check_months
 from subsim.stages.plan import Plan
 from subsim.stages.repeats import Search, find_repeats
@@ -21,7 +22,6 @@ from subsim.store.comments import (
     weight_by_bucket,
 )
 from subsim.store.files import part, scan, write_frame
-from subsim.store.ledger import Kind
 from subsim.tasks import Runner, run_grouped
 
 
@@ -79,7 +79,7 @@ def _summary(
 
 def _source_files(plan: Plan, kind: Kind, name: str) -> list[Path]:
     sources = plan.sources[kind][name]
-    return [path for source in sources for path in plan.store.source(source.sha256).files(name)]
+    return [path for source in sources for path in plan.store.source(source.id).files(name)]
 
 
 def month_in_pieces(plan: Plan, name: str, share: float = 1) -> tuple[Month, list[Piece]]:
@@ -113,13 +113,13 @@ def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
     found = find_repeats(searches, scratch := plan.store.draft(), plan.sizes, run)
     plan.store.discard(scratch)
 
-    censuses = {}
+    censuses, written = {}, {}
     for (kind, name), draft in drafts.items():
         month = Month(name, searches[draft].files, found[draft].files)
-        censuses[kind, name] = [
-            partial(_census, month, piece, part(draft, "activity", n))
-            for n, piece in enumerate(pieces(found[draft].weights, 4 * plan.sizes.text_bytes))
-        ]
+        cut = pieces(found[draft].weights, 4 * plan.sizes.text_bytes)
+        outs = {part(draft, "activity", n): piece for n, piece in enumerate(cut)}
+        censuses[kind, name] = [partial(_census, month, piece, out) for out, piece in outs.items()]
+        written[kind, name] = [*outs, *found[draft].files]
     summaries = {
         key: _summary(plan, *key, pl.concat(totals), found[drafts[key]].duplicates)
         for key, totals in run_grouped(run, "Counting comments", censuses).items()
@@ -135,7 +135,7 @@ def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
     if new:
         plan.warnings += check_months(new, held)
     for (kind, name), draft in drafts.items():
-        plan.months[kind][name].commit(draft, summaries[kind, name])
+        plan.months[kind][name].commit(draft, summaries[kind, name], written[kind, name])
     facts = [summary["facts"] for summary in summaries.values()]
     return {
         "months of comments": len(new),

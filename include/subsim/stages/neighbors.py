@@ -115,7 +115,7 @@ def _needs_every_score(job: Scoring, name: str) -> bool:
     return not sampled or name in job.matrices or job.settings.analysis
 
 
-def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> dict[str, Scored]:
+def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> tuple[dict[str, Scored], Path]:
     settings, start = job.settings, int(rows[0])
     spaces, models, estimates, names = map_arrays(shared)
     strip = open_strip(job, spaces, models, rows)
@@ -143,16 +143,16 @@ def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> dict[str, Scor
     row, column = table["row"].to_numpy(), table["column"].to_numpy()
     table = table.with_columns(subreddit=names.gather(row + start), neighbor=names.gather(column))
     if job.week:
-        write_table(table.with_columns(week=job.week), "weekly_neighbors", job.out, f"{start:07}")
+        name, table = "weekly_neighbors", table.with_columns(week=job.week)
     else:
         lift = pl.Series(strip.lift(row, column).round(gram.DECIMALS), nan_to_null=True)
         table = table.with_columns(shared_authors=strip.shared_authors[row, column], lift=lift)
-        write_table(table, "neighbors", job.out, f"{start:07}")
-    return outcomes
+        name = "neighbors"
+    return outcomes, write_table(table, name, job.out, f"{start:07}")
 
 
-def score(job: Scoring, run: Runner) -> dict[str, Scored]:
-    """Write the neighbours, and the strips of each matrix."""
+def score(job: Scoring, run: Runner) -> tuple[dict[str, Scored], list[Path]]:
+    """Write the neighbours, and the strips of each matrix. Return the files in `job.out` too."""
     settings = job.settings
     members = scan(members_file(job.vectors)).collect()
     names = members["subreddit"]
@@ -160,7 +160,7 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
     evidence = [] if job.week else [AUTHORS, VISITS[settings.relevancy_visits]]
     spaces, models = make_ready(job, evidence, run)
     embedded = [name for name in job.measures if MEASURES[name].svd_of]
-    run(
+    files = run(
         "Writing embeddings",
         [partial(write_embeddings, m, models[m], names, job.out) for m in embedded],
     )
@@ -178,7 +178,9 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
 
     shared = write_arrays((spaces, models, estimates, names), job.scratch / "spaces")
     cut = strips(np.arange(len(names)), len(names), job.sizes)
-    by_strip = run("Similarity: scoring", [partial(_score_strip, job, shared, r) for r in cut])
+    results = run("Similarity: scoring", [partial(_score_strip, job, shared, r) for r in cut])
+    by_strip, tables = zip(*results, strict=True)
+    files += [*tables, *(path for path in models.values() if path.parent == job.out)]
 
     def joined(parts: list[Scored]) -> Scored:
         densities = [part.density for part in parts if part.density is not None]
@@ -189,4 +191,4 @@ def score(job: Scoring, run: Runner) -> dict[str, Scored]:
             sum(part.sought for part in parts),
         )
 
-    return {name: joined([strip[name] for strip in by_strip]) for name in job.measures}
+    return {name: joined([strip[name] for strip in by_strip]) for name in job.measures}, files

@@ -14,27 +14,27 @@ import numpy as np
 import polars as pl
 
 from subsim.kernels import phrases as kernel
-from subsim.kernels.keys import KeyRange, cut_evenly, key_of, keys_of, parts_for, sum_by_key
+from subsim.kernels.keys import KeyRange, cut_evenly, keys_of, parts_for, sum_by_key
 from subsim.kernels.lookup import ABSENT, build_table, find_all
 from subsim.kernels.text import BREAK, tokenise
-from subsim.release.layout import read_manifest
+from subsim.release.layout import read_manifest, table_files
 from subsim.stages.months import month_in_pieces
 from subsim.stages.plan import Plan
 from subsim.store.comments import Month, Piece
 from subsim.store.files import part, scan, write_frame, write_table
 from subsim.store.layout import fingerprint
-from subsim.store.ledger import Learnt
 from subsim.tasks import Runner, run_in_waves
 
 MOST_REDUCERS = 256  # each reads from every file; past this, they fold as they go instead
 
+SAMPLE_FILES = ("stream", "vocabulary")
 Sample = tuple[Path, Path]  # its stream of word numbers, and its vocabulary
 
 
 def _sample(
     month: Month, piece: Piece, excluded: list[str], share: float, paths: Sample
 ) -> tuple[int, int]:
-    chosen = key_of("id").reinterpret(signed=False).cast(pl.Float64) <= share * 2.0**64
+    chosen = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64) <= share * 2.0**64
     words = tokenise(month.speech(piece, excluded).filter(chosen).select("body").collect()["body"])
     count = np.bincount(words.stream[words.stream != BREAK], minlength=len(words.vocabulary))
     vocabulary = pl.DataFrame(
@@ -61,7 +61,8 @@ def sample_months(plan: Plan, run: Runner) -> dict[str, int]:
             for n, piece in enumerate(pieces)
         ]
     for name, sizes in run_in_waves(run, "Pass 1: sampling", tasks):
-        plan.samples[name].commit(drafts[name], sizes)
+        files = [part(drafts[name], kind, n) for kind in SAMPLE_FILES for n in range(len(sizes))]
+        plan.samples[name].commit(drafts[name], sizes, files)
     words = sum(words for name in drafts for words, _ in plan.samples[name].summary())
     return {"months": len(drafts), "words sampled": words}
 
@@ -89,7 +90,7 @@ def _count_level(samples: Sequence[Sample], known: list[Path], path: Path) -> in
 
 def _learn(plan: Plan, run: Runner, folder: Path) -> tuple[pl.DataFrame, dict[str, Any]]:
     held = plan.samples.values()
-    samples = [s for m in held for s in zip(m.files("stream"), m.files("vocabulary"), strict=True)]
+    samples = [s for m in held for s in zip(*map(m.files, SAMPLE_FILES), strict=True)]
     words, distinct = np.array([sizes for month in held for sizes in month.summary()]).T
     sampled, limit = int(words.sum()), plan.sizes.entries
     min_count = plan.settings.phrase_min_count or kernel.default_min_count(sampled)
@@ -124,15 +125,15 @@ def settle_phrase_list(plan: Plan, run: Runner) -> None:
         return
     draft = plan.store.draft()
     if plan.lent_phrases:
-        phrases = scan(sorted(plan.lent_phrases.glob("data/phrases/*.parquet"))).collect()
+        phrases = scan(table_files(plan.lent_phrases, "phrases")).collect()
         facts = read_manifest(plan.lent_phrases).provenance.phrase_list
     else:
         phrases, facts = _learn(plan, run, plan.store.draft())
-        facts |= {"learned_from_comments": plan.comments_held}
+        facts |= {"learned_from_comments": plan.comments_held, "sources": plan.comment_sources}
         facts = {"id": fingerprint(phrases.rows(), facts)[:24], **facts}
-    write_table(phrases, "phrases", draft)
-    plan.store.phrase_list(facts["id"]).commit(draft, facts)
+    plan.store.phrase_list(facts["id"]).commit(
+        draft, facts, [write_table(phrases, "phrases", draft)]
+    )
     if not plan.lent_phrases:
-        learnt = Learnt(id=facts["id"], comments_held=plan.comments_held, months=plan.months_id)
-        plan.ledger.phrase_lists[plan.phrase_settings] = learnt
-        plan.ledger.save(plan.store)
+        plan.ledger.phrase_lists[plan.phrase_settings] = facts["id"]
+        plan.ledger.save()

@@ -4,24 +4,28 @@ Each partition is named by what it depends on, so this file is the pipeline's de
 It imports nothing heavy: a run with nothing new gets no further.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
 
 from subsim import __version__
+from subsim.dump_names import Kind
 from subsim.errors import NothingToPublish, SubsimError
 from subsim.names import read_names
 from subsim.periods import Cell, cells_of, month_days
+from subsim.publishing.links import LATEST, Claim
+from subsim.release.candidate import Origin
 from subsim.release.layout import read_manifest, resolve
 from subsim.settings import SHAPING, Settings
 from subsim.store.layout import Partition, Store, fingerprint
-from subsim.store.ledger import Kind, Ledger, Source
+from subsim.store.ledger import Ledger
+from subsim.store.sources import Source
 from subsim.tasks import Sizes
 
 # Raise one when its stage would give another result: that stage and those after it are redone.
 METHODS = {
-    "months": 1,
+    "months": 2,
     "text": 2,
     "phrases": 1,
     "counts": 2,
@@ -30,6 +34,7 @@ METHODS = {
     "analysis": 2,
 }
 
+SOURCE_DIGITS = 16
 SELECTING = ("top_n", "included_subreddits", "min_comments", "exclude_nsfw")
 SCORING = ("top_k", "min_shared_authors", "similarity_threshold", "analysis")
 
@@ -44,14 +49,19 @@ class Plan:
     store: Store
     ledger: Ledger
     sizes: Sizes = field(default_factory=Sizes)
+    deployed: Settings | None = None  # the settings of this home's Airflow, if it has one
     warnings: list[str] = field(default_factory=list)
     used: set[Partition] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         # Read at once, so that a bad list is refused before any work.
-        cohort, authors = self.settings.included_subreddits, self.settings.excluded_authors
+        cohort = self.settings.included_subreddits
         self.cohort = read_names(cohort, "subreddit") if cohort else None
-        self.excluded_authors = read_names(authors, "author") if authors else []
+        # A run can exclude more authors than its deployment does, but never fewer.
+        lists = [each.excluded_authors for each in (self.settings, self.deployed) if each]
+        self.excluded_authors = sorted(
+            {name for path in filter(None, lists) for name in read_names(path, "author")}
+        )
         self.lent_phrases = None
         if self.settings.phrases_from:
             self.lent_phrases = resolve(self.settings.output, self.settings.phrases_from)
@@ -64,13 +74,27 @@ class Plan:
     @cached_property
     def public_settings(self) -> dict[str, Any]:
         shown = self.settings.model_dump(mode="json", include=set(SHAPING))
+        authors, digest = self.excluded_authors, self.store.keyed_digest(self.excluded_authors)
         return shown | {
             "included_subreddits": _listed(self.cohort),
-            "excluded_authors": {"names": len(self.excluded_authors)}
-            if self.excluded_authors
-            else None,
+            "excluded_authors": {"names": len(authors), "digest": digest} if authors else None,
             "matrices": [m for m in self.settings.matrices if m in self.settings.measures],
         }
+
+    def claim(self, origin: Origin) -> Claim:
+        settings, store = self.settings, self.store
+        claim = Claim(settings.name, origin, store.home_id(), self.ledger.revision)
+        output = settings.output.resolve()
+        if self.deployed and self.deployed.output.resolve() == output:
+            usual = Plan(self.deployed, store, self.ledger).public_settings
+            other = [name for name in usual if usual[name] != self.public_settings[name]]
+            other += ["phrases_from"] * (settings.phrases_from != self.deployed.phrases_from)
+            claim = replace(claim, deployed_link=self.deployed.name, differences=tuple(other))
+        if settings.take_over or output.is_relative_to(store.home.resolve()):
+            return replace(claim, takes_from="any home", even_if_older=settings.take_over)
+        if store.has_published(settings.name) or store.has_published(LATEST):
+            return replace(claim, takes_from="unnamed homes")
+        return claim
 
     def chosen(self, *names: str) -> dict[str, Any]:
         return {name: self.public_settings[name] for name in names}
@@ -84,7 +108,7 @@ class Plan:
         """Each month with its repeats resolved and its subreddits counted."""
         return {
             kind: {
-                month: self.derived("months", METHODS["months"], month, [s.sha256 for s in sources])
+                month: self.derived("months", METHODS["months"], month, [s.id for s in sources])
                 for month, sources in months.items()
             }
             for kind, months in self.sources.items()
@@ -121,17 +145,31 @@ class Plan:
     def phrase_list(self) -> Partition | None:
         """The list to count with, or None if one must be learnt first."""
         if self.lent_phrases:
-            lent = read_manifest(self.lent_phrases).provenance.phrase_list["id"]
-            return self.store.phrase_list(lent)
-        if not (known := self.ledger.phrase_lists.get(self.phrase_settings)):
+            lender = read_manifest(self.lent_phrases).provenance
+            # A list of format 1 does not name its sources.
+            sources = lender.phrase_list.get("sources", [each.sha256 for each in lender.inputs])
+            if self._has_forgotten(sources):
+                raise SubsimError(
+                    f"The phrase list of {self.settings.phrases_from} was learnt from a dump that "
+                    "has since been forgotten. Choose another release, or leave phrases_from out."
+                )
+            return self.store.phrase_list(lender.phrase_list["id"])
+        known = self.store.phrase_list(self.ledger.phrase_lists.get(self.phrase_settings, "none"))
+        if not known.done or self._has_forgotten((facts := known.summary())["sources"]):
             return None
-        outgrown = self.comments_held >= 2 * known.comments_held
-        other_data = self.settings.relearn_phrases and known.months != self.months_id
-        return None if outgrown or other_data else self.store.phrase_list(known.id)
+        outgrown = self.comments_held >= 2 * facts["learned_from_comments"]
+        other_data = self.settings.relearn_phrases and facts["sources"] != self.comment_sources
+        return None if outgrown or other_data else known
 
-    @cached_property
-    def months_id(self) -> str:
-        return fingerprint([month.id for month in self.months["comments"].values()])
+    @property
+    def comment_sources(self) -> list[str]:
+        """The start of the SHA-256 of each dump of comments that is held."""
+        held = self.ledger.sources.items()
+        return [sha256[:SOURCE_DIGITS] for sha256, source in held if source.kind == "comments"]
+
+    def _has_forgotten(self, sources: list[str]) -> bool:
+        forgotten = {sha256[:SOURCE_DIGITS] for sha256 in self.ledger.forgotten}
+        return any(sha256[:SOURCE_DIGITS] in forgotten for sha256 in sources)
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -179,7 +217,7 @@ class Plan:
 
     @cached_property
     def pseudonym_key(self) -> bytes | None:
-        return self.store.pseudonym_key() if self.settings.publish_author_vectors else None
+        return self.store.secret_key() if self.settings.publish_author_vectors else None
 
     @cached_property
     def tfidf(self) -> Partition:
@@ -214,9 +252,8 @@ class Plan:
         return fingerprint(
             __version__,
             METHODS,
-            [(source.sha256, source.kind, source.days) for source in self.ledger.sources.values()],
+            [(source.id, source.kind, source.days) for source in self.ledger.sources.values()],
             self.public_settings,
-            self.excluded_authors,
             self.phrase_list.id,
             self.pseudonym_key,
         )

@@ -1,4 +1,4 @@
-"""Finding a month's duplicates, which share an id, and its echoes, which share a body.
+"""Finding a month's duplicates, which are one comment, and its echoes, which share a body.
 
 Stored comments are sorted by subreddit. So ids and bodies are first listed in their own order, and
 then a task that searches one range of them reads little else.
@@ -12,8 +12,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from subsim.kernels.keys import KeyRange, key_of, parts_for
-from subsim.store.comments import IS_AUTHORLESS, ROW_BYTES, is_placeholder, weight_by_bucket
+from subsim.kernels.keys import KeyRange, parts_for
+from subsim.store.comments import (
+    IDENTITY,
+    IS_AUTHORLESS,
+    ROW_BYTES,
+    is_placeholder,
+    scan_comments,
+    weight_by_bucket,
+)
 from subsim.store.files import part, scan, write_frame
 from subsim.tasks import Runner, Sizes, run_grouped
 
@@ -34,19 +41,19 @@ class Repeats(NamedTuple):
 
 def _list(files: list[Path], ids: Path, bodies: Path) -> np.ndarray:
     rows = (
-        scan(files)
+        scan_comments(files)
         .select(
             *PLACE,
             "body_key",
             "body_bytes",
             "created",
-            id_key=key_of("id"),
+            "id_key",
             mute=is_placeholder(),
             anon=IS_AUTHORLESS,
         )
         .collect()
     )
-    write_frame(rows.select(*PLACE, "id_key", "mute", "anon").sort("id_key"), ids)
+    write_frame(rows.select(*PLACE, "id_key", "created", "mute", "anon").sort("id_key"), ids)
     long = rows.filter(pl.col("body_bytes") >= SHORTEST_ECHO)
     write_frame(long.select(*PLACE, "body_key", "id_key", "created").sort("body_key"), bodies)
     return weight_by_bucket(rows["subreddit_key"], rows["body_bytes"] + ROW_BYTES)
@@ -62,13 +69,14 @@ def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
 def _search(ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path) -> pl.DataFrame:
     """List the repeats in one range of ids and of bodies.
 
-    Of the rows with one id, the one kept has text, then an author, then the lowest source hash and
+    Of a comment's copies, the one kept has text, then an author, then the lowest source hash and
     line: the order of ingest plays no part. An echo copies an earlier comment's whole body.
     """
     copies = _sharing(ids, "id_key", keys).sort("mute", "anon", "source", "line")
-    duplicates = copies.filter(~pl.col("id_key").is_first_distinct()).select(PLACE)
-    original = pl.col("id_key").sort_by("created", "id_key").first().over("body_key")
-    echoes = _sharing(bodies, "body_key", keys).filter(pl.col("id_key") != original).select(PLACE)
+    duplicates = copies.filter(~pl.struct(IDENTITY).is_first_distinct()).select(PLACE)
+    alike = _sharing(bodies, "body_key", keys).sort("created", "id_key", "subreddit_key")
+    is_original = pl.all_horizontal(pl.col(IDENTITY) == pl.col(IDENTITY).first().over("body_key"))
+    echoes = alike.filter(~is_original).select(PLACE)
     repeats = [duplicates.with_columns(duplicate=True), echoes.with_columns(duplicate=False)]
     write_frame(pl.concat(repeats).sort("subreddit_key"), out)
     return duplicates.group_by("source").len("duplicates")

@@ -1,6 +1,8 @@
 """The period's neighbours and full matrices."""
 
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,6 +10,7 @@ import pyarrow as pa
 
 from subsim.kernels.keys import cut_evenly
 from subsim.kernels.measures import MEASURES
+from subsim.stages import spaces
 from subsim.stages.neighbors import Scored, Scoring, floor_of, score
 from subsim.stages.plan import Plan
 from subsim.stages.vectors import members_file
@@ -17,13 +20,14 @@ from subsim.store.layout import replacing
 from subsim.tasks import Runner
 
 
-def _write_matrix(job: Scoring, measure: str) -> None:
+def _write_matrix(job: Scoring, measure: str) -> Path:
     names = scan(members_file(job.vectors)).collect()["subreddit"].to_list()
-    strips = sorted(job.scratch.glob(f"{measure}.*.strip"))
+    cut = spaces.strips(np.arange(len(names)), len(names), job.sizes)
+    strips = [job.strip_file(measure, int(rows[0])) for rows in cut]
     cells = np.array([map_arrays(strip).size for strip in strips])
     schema = pa.schema([("_subreddit", pa.string()), *((name, pa.float32()) for name in names)])
     with (
-        replacing(job.out / f"{measure}.feather") as unfinished,
+        replacing(path := job.out / f"{measure}.feather") as unfinished,
         pa.ipc.new_file(unfinished, schema) as file,
     ):
         top = 0
@@ -33,9 +37,10 @@ def _write_matrix(job: Scoring, measure: str) -> None:
             np.concatenate([map_arrays(strip).T for strip in strips[start:stop]], 1, out=columns)
             file.write(pa.record_batch([pa.array(names[top : top + height]), *columns], schema))
             top += height
+    return path
 
 
-def _write_density(job: Scoring, scored: dict[str, Scored]) -> None:
+def _write_density(job: Scoring, scored: dict[str, Scored]) -> Path:
     members = scan(members_file(job.vectors)).select("subreddit").collect()
     tables = [
         members.with_columns(measure=pl.lit(name), density=outcome.density)
@@ -43,7 +48,7 @@ def _write_density(job: Scoring, scored: dict[str, Scored]) -> None:
         if outcome.density is not None
     ]
     table = pl.concat(tables) if tables else empty_table("density")
-    write_table(table.sort("subreddit", "measure"), "density", job.out)
+    return write_table(table.sort("subreddit", "measure"), "density", job.out)
 
 
 def _why_empty(plan: Plan, name: str) -> str:
@@ -71,17 +76,18 @@ def _build_period(plan: Plan, run: Runner) -> dict[str, int]:
     job = Scoring(
         plan.settings, plan.sizes, measures, plan.tfidf.path, plan.store.draft(), draft, matrices
     )
-    scored = score(job, run)
-    run("Writing matrices", [partial(_write_matrix, job, measure) for measure in matrices])
+    scored, files = score(job, run)
+    files += run("Writing matrices", [partial(_write_matrix, job, measure) for measure in matrices])
     plan.store.discard(job.scratch)
     if plan.settings.analysis:
-        _write_density(job, scored)
-    summary = {
+        files.append(_write_density(job, scored))
+    summary: dict[str, Any] = {
+        "neighbors": sum(outcome.neighbors for outcome in scored.values()),
         "empty_measures": {m: _why_empty(plan, m) for m in scored if not scored[m].neighbors},
         "dimsum_recall": {m: s.found / s.sought for m, s in scored.items() if s.sought},
     }
-    plan.similarity.commit(draft, summary)
-    return {"neighbours": sum(s.neighbors for s in scored.values()), "matrices": len(matrices)}
+    plan.similarity.commit(draft, summary, files)
+    return {"neighbours": summary["neighbors"], "matrices": len(matrices)}
 
 
 def build_similarity(plan: Plan, run: Runner) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from subsim.kernels.measures import Feature
 from subsim.kernels.tfidf import top_terms, weighted_entries
 from subsim.stages.plan import Plan
 from subsim.stages.selection import select_subreddits
-from subsim.stages.vectors import Scope, build_vectors, members_file, slab_files
+from subsim.stages.vectors import Scope, build_vectors, members_file, slab_files, vector_files
 from subsim.store.files import map_arrays, scan, write_table
 from subsim.tasks import Runner, Task
 
@@ -21,7 +22,7 @@ TOP_TERMS = 50
 
 def _write_rows(
     folder: Path, feature: Feature, start: int, stop: int, out: Path, week: date | None
-) -> None:
+) -> list[Path]:
     slabs = (map_arrays(path).rows(start, stop) for path in slab_files(folder, feature))
     # Slabs are in order of an unkeyed hash of the name, which would undo the pseudonyms.
     order = ["row", "spelling"] if feature == "author" else ["row"]
@@ -30,15 +31,16 @@ def _write_rows(
     subreddit = pl.lit(names).gather(pl.col("row"))
     spelling = "pseudonym" if feature == "author" else "term"
     table = entries.with_columns(subreddit=subreddit, week=week).rename({"spelling": spelling})
-    write_table(table, f"{'weekly_' if week else ''}tfidf_{feature}s", out, f"{start:07}")
+    files = [write_table(table, f"{'weekly_' if week else ''}tfidf_{feature}s", out, f"{start:07}")]
     if feature == "term" and not week:
         best = top_terms(entries, TOP_TERMS).with_columns(subreddit=subreddit)
-        write_table(best, "top_terms", out, f"{start:07}")
+        files.append(write_table(best, "top_terms", out, f"{start:07}"))
+    return files
 
 
 def table_tasks(
     scope: Scope, folder: Path, entries: dict[Feature, np.ndarray], out: Path, week: date | None
-) -> list[Task[None]]:
+) -> list[Task[list[Path]]]:
     return [
         partial(_write_rows, folder, feature, start, stop, out, week)
         for feature, lengths in entries.items()
@@ -67,18 +69,19 @@ def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
     ]
     authors = pl.concat(run("Counting authors", counts))
     subreddits = subreddits.join(authors, "subreddit_key", "left").sort("subreddit")
-    write_table(subreddits.with_columns(pl.col("n_authors").fill_null(0)), "subreddits", draft)
+    subreddits = subreddits.with_columns(pl.col("n_authors").fill_null(0))
+    listed = write_table(subreddits, "subreddits", draft)
 
     members = subreddits.filter("included")
     spelt: dict[Feature, bool] = {"term": True, "author": plan.settings.publish_author_vectors}
     entries = build_vectors(scope, members, spelt, draft, plan.store.draft(), run)
     published = {feature: entries[feature] for feature in spelt if spelt[feature]}
-    run("TF-IDF: writing tables", table_tasks(scope, draft, published, draft, None))
+    tables = run("TF-IDF: writing tables", table_tasks(scope, draft, published, draft, None))
     summary = {
         "included": len(members),
         "entries": {feature: int(lengths.sum()) for feature, lengths in entries.items()},
         "names_not_found": sorted(set(plan.cohort or ()) - set(subreddits["subreddit"])),
     }
-    plan.tfidf.commit(draft, summary)
+    plan.tfidf.commit(draft, summary, chain([listed], vector_files(draft), *tables))
     counted = {f"{feature} counts": int(lengths.sum()) for feature, lengths in entries.items()}
     return {"subreddits seen": len(subreddits), "included": len(members), **counted}

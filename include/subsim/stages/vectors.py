@@ -12,14 +12,14 @@ import polars as pl
 from scipy import sparse
 
 from subsim.kernels.keys import KeyRange, bucket_ranges, parts_for, sum_by_key, utf8_buffers
-from subsim.kernels.measures import Feature
+from subsim.kernels.measures import FEATURES, Feature
 from subsim.kernels.tallies import Tally, add_up, pack, unpack
 from subsim.kernels.tfidf import Slab
 from subsim.periods import Cell, by_month
 from subsim.stages.plan import Plan
 from subsim.store.comments import weight_by_bucket
 from subsim.store.files import map_arrays, part, scan, write_arrays, write_frame
-from subsim.tasks import Runner, Sizes, run_grouped
+from subsim.tasks import Runner, Sizes, Task, run_grouped
 
 ENTRIES_PER_COMMENT = 4  # distinct terms that a comment adds to its subreddit, roughly
 
@@ -88,7 +88,21 @@ def members_file(folder: Path) -> Path:
 
 
 def slab_files(folder: Path, feature: Feature) -> list[Path]:
-    return sorted(folder.glob(f"{feature}.*.slab"))
+    return _slab_names(folder, feature, int(_slab_count_file(folder, feature).read_text()))
+
+
+def _slab_names(folder: Path, feature: Feature, count: int) -> list[Path]:
+    return [folder / f"{feature}.{n:05}.slab" for n in range(count)]
+
+
+def _slab_count_file(folder: Path, feature: Feature) -> Path:
+    return folder / f"{feature}.slabs"
+
+
+def vector_files(folder: Path) -> list[Path]:
+    """All that `build_vectors` leaves in the folder."""
+    counts = [_slab_count_file(folder, feature) for feature in FEATURES]
+    return [members_file(folder), *counts, *(s for f in FEATURES for s in slab_files(folder, f))]
 
 
 def _subreddit_keys(members: Path) -> np.ndarray:
@@ -177,7 +191,7 @@ def build_vectors(
         ]
         for feature, paths in gathered.items()
     }
-    writes = {}
+    writes: dict[Feature, list[Task[np.ndarray]]] = {}
     for feature, results in run_grouped(run, "TF-IDF: summing counts", gathers).items():
         largest = np.zeros(len(members), np.int64)
         for _, rows, peaks in results:
@@ -185,9 +199,12 @@ def build_vectors(
         saved = write_arrays((_subreddit_keys(listed), largest), scratch / f"{feature}.rows")
         write = partial(_write_slab, replace(scope, files=[]), feature, spelt=spelt[feature])
         slabs = parts_for(sum(entries for entries, _, _ in results), scope.sizes.entries)
+        paths = _slab_names(folder, feature, slabs)
         writes[feature] = [
-            partial(write, keys, gathered[feature], saved, folder / f"{feature}.{n:05}.slab")
-            for n, keys in enumerate(KeyRange().split(slabs))
+            partial(write, keys, gathered[feature], saved, path)
+            for keys, path in zip(KeyRange().split(slabs), paths, strict=True)
         ]
+    for feature in FEATURES:
+        _slab_count_file(folder, feature).write_text(str(len(writes.get(feature, ()))))
     lengths = run_grouped(run, "TF-IDF: weighting", writes)
     return {feature: np.sum(by_slab, axis=0) for feature, by_slab in lengths.items()}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache, partial
+from itertools import chain
 
 import polars as pl
 
@@ -80,17 +81,19 @@ def _build_week(week: Week, scope: Scope, settings: Settings, run: Runner) -> No
     spelt = {feature: feature in published for feature in features}
     entries = build_vectors(scope, week.members, spelt, scratch, scratch, run)
     shown = {feature: entries[feature] for feature in published}
-    run("Weekly TF-IDF", table_tasks(scope, scratch, shown, draft, week.monday))
+    vectors = run("Weekly TF-IDF", table_tasks(scope, scratch, shown, draft, week.monday))
     job = Scoring(settings, scope.sizes, measures, scratch, scratch, draft, week=week.monday)
-    scored = score(job, run) if measures else {}
+    scored, files = score(job, run) if measures else ({}, [])
     densities = {
         f"density_{measure}": scored[measure].density if measure in scored else None
         for measure in WEEKLY_MEASURES
     }
     members = week.members.with_columns(week=week.monday, partial=week.partial, **densities)
-    write_table(members, "weekly_subreddits", draft)
+    files.append(write_table(members, "weekly_subreddits", draft))
     store.discard(scratch)
-    week.partition.commit(draft, {"week": week.monday})
+    week.partition.commit(
+        draft, {"neighbors": sum(s.neighbors for s in scored.values())}, chain(files, *vectors)
+    )
 
 
 def build_weeks(plan: Plan, run: Runner) -> int:
@@ -103,4 +106,6 @@ def build_weeks(plan: Plan, run: Runner) -> int:
         builds[entries > 2 * plan.sizes.entries].append(build)
     for large, plans in builds.items():
         run_plans(run, "Weekly series", plans, spread=large)
+    for week in stale:
+        week.partition.wait_until_visible()
     return len(stale)

@@ -25,6 +25,22 @@ ROW_BYTES = 60  # what a comment weighs in memory, besides its body
 IS_PROFILE = pl.col("subreddit").str.starts_with("u_")
 IS_AUTHORLESS = pl.col("author") == DELETED
 WEEK_SECONDS = 7 * 86_400
+# Rows are copies of one comment if all three agree. Extracts may number their own rows from 0.
+IDENTITY = ["id_key", "subreddit_key", "created"]
+NO_AUTHOR = ["none", "[removed]"]  # what scripts write for a deleted account
+
+
+def scan_comments(files: list[Path]) -> pl.LazyFrame:
+    """Stored rows, with the several ways of writing an id or a missing author made one."""
+    author = pl.col("author")
+    return (
+        scan(files)
+        .with_columns(
+            pl.col("id").str.strip_prefix("t1_").str.strip_prefix("t3_"),
+            author=pl.when(author.is_in(NO_AUTHOR)).then(pl.lit(DELETED)).otherwise(author),
+        )
+        .with_columns(id_key=key_of("id"))
+    )
 
 
 def is_placeholder() -> pl.Expr:
@@ -65,11 +81,13 @@ class Month:
         repeats = scan(self.repeats).filter(inside).group_by("source", "line")
         start = calendar.timegm(cells_of(self.name)[0].week.timetuple())
         comments = (
-            scan(self.files)
+            scan_comments(self.files)
             .filter(inside)
             .with_columns(
                 cell=(pl.col("created") - start) // WEEK_SECONDS,
-                voice=pl.when(IS_AUTHORLESS).then(key_of("id")).otherwise(key_of("author")),
+                voice=pl.when(IS_AUTHORLESS)
+                .then(pl.col("id_key") ^ pl.col("created"))
+                .otherwise(key_of("author")),
             )
         )
         if piece.shares > 1:

@@ -1,11 +1,13 @@
 """The store's paths, its lock, and the one way in which anything is committed to it."""
 
 import hashlib
+import hmac
 import json
 import logging
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,9 +16,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from subsim.errors import TransientError
+
 log = logging.getLogger("subsim")
 
 PRIVATE_MODE = 0o700
+SUMMARY, LISTING = "summary.json", "files.json"
+VISIBLE_WITHIN = 90  # seconds: NFS remembers for up to a minute that a name did not exist
 
 
 def fingerprint(*inputs: Any) -> str:
@@ -58,9 +64,17 @@ def write_durably(path: Path, text: str) -> None:
     flush(path.parent)
 
 
+def write_listing(folder: Path, files: Iterable[Path]) -> None:
+    write_durably(folder / LISTING, json.dumps(sorted(file.name for file in files)))
+
+
 @dataclass(frozen=True)
 class Partition:
-    """A folder named by the fingerprint of all that it depends on. If it exists, it is whole."""
+    """A folder named by the fingerprint of all that it depends on. If it exists, it is whole.
+
+    Its files are those that its writer named. Nothing lists the folder to find them, because a
+    network file system can show a folder without its newest files, and give no error.
+    """
 
     path: Path
 
@@ -72,18 +86,32 @@ class Partition:
     def done(self) -> bool:
         return self.path.exists()
 
+    def wait_until_visible(self) -> None:
+        """For a partition that a task has committed, perhaps on another machine."""
+        deadline = time.monotonic() + VISIBLE_WITHIN
+        while not self.done:
+            if time.monotonic() > deadline:
+                raise TransientError(
+                    f"A task wrote {self.path}, but after {VISIBLE_WITHIN} s this machine still "
+                    "cannot see it. Nothing was published. Check the shared disk, and run again."
+                )
+            time.sleep(0.2)
+
     def summary(self) -> Any:
-        return json.loads((self.path / "summary.json").read_bytes())
+        return json.loads((self.path / SUMMARY).read_bytes())
 
     def files(self, name: str) -> list[Path]:
-        return sorted(self.path.glob(f"{name}.*.parquet"))
+        listed = json.loads((self.path / LISTING).read_bytes())
+        return [self.path / file for file in listed if file.startswith(f"{name}.")]
 
-    def commit(self, draft: Path, summary: Any) -> None:
+    def commit(self, draft: Path, summary: Any, files: Iterable[Path]) -> None:
         for unfinished in draft.glob(".*"):
             unfinished.unlink()
-        (draft / "summary.json").write_text(json.dumps(summary, default=str))
-        for path in (*draft.iterdir(), draft):
+        files = list(files)
+        (draft / SUMMARY).write_text(json.dumps(summary, default=str))
+        for path in (*files, draft / SUMMARY):
             flush(path)
+        write_listing(draft, files)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.rename(self.path)
@@ -98,14 +126,45 @@ class Store:
         self.home = home
         self.root = home / "store"
         self.ledger = self.root / "ledger.json"
+        self.sources = self.root / "sources"
         self.scratch = self.root / "scratch"
         self.spark_log = self.root / "spark.log"
         self._key = self.root / "pseudonym.key"
+        self._identity = self.root / "identity.json"
 
     def create(self) -> None:
         # The default output lies in the home, so other users must be able to pass through it.
         make_folder(self.root, PRIVATE_MODE)
         self.root.chmod(PRIVATE_MODE)
+        with FileLock(self.root / "create.lock"):
+            if not self._key.exists():
+                write_durably(self._key, secrets.token_hex(32))
+            current = {"id": self.home_id(), "home": str(self.home.resolve())}
+            if current != self._recorded_identity():
+                write_durably(self._identity, json.dumps(current))
+
+    def _recorded_identity(self) -> dict[str, str]:
+        return json.loads(self._identity.read_bytes()) if self._identity.exists() else {}
+
+    def home_id(self) -> str:
+        """Tells this home from every other. A moved home keeps its id; a copy gets its own."""
+        here = self.home.resolve()
+        if recorded := self._recorded_identity():
+            former = Store(Path(recorded["home"]))
+            if not self.shares_key_with(former) or former.root.samefile(self.root):
+                return recorded["id"]
+        return self.keyed_digest("home", here)
+
+    def shares_key_with(self, other: "Store") -> bool:
+        return os.access(other._key, os.R_OK) and other.secret_key() == self.secret_key()
+
+    def secret_key(self) -> bytes:
+        """Empty until the store is created, which is before anything is published."""
+        return bytes.fromhex(self._key.read_text()) if self._key.exists() else b""
+
+    def keyed_digest(self, *inputs: Any) -> str:
+        """A digest that can be published: without the key, no guess of the inputs can be tested."""
+        return hmac.new(self.secret_key(), fingerprint(*inputs).encode(), "sha256").hexdigest()[:16]
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -120,8 +179,6 @@ class Store:
         try:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.scratch.mkdir(exist_ok=True)
-            if not self._key.exists():
-                write_durably(self._key, secrets.token_hex(32))
             yield
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
@@ -139,21 +196,17 @@ class Store:
         folder.rename(bin_ / folder.name)
         shutil.rmtree(bin_)
 
-    def source(self, sha256: str) -> Partition:
-        return Partition(self.root / "sources" / sha256)
-
-    def keep_only_sources(self, held: Iterable[str]) -> None:
-        for folder in set(self.root.glob("sources/*")) - {self.source(sha).path for sha in held}:
-            self.discard(folder)
+    def source(self, source_id: str) -> Partition:
+        return Partition(self.sources / source_id)
 
     def phrase_list(self, list_id: str) -> Partition:
-        return Partition(self.root / "phrases" / list_id)
+        return Partition(self.root / "phrase-lists" / list_id)
 
     def derived(self, kind: str, *inputs: Any) -> Partition:
         return Partition(self.root / "derived" / kind / fingerprint(*inputs)[:24])
 
-    def pseudonym_key(self) -> bytes:
-        return bytes.fromhex(self._key.read_text())
+    def has_published(self, link: str) -> bool:
+        return (self.root / "in-use" / f"{link}.json").exists()
 
     def record_use(self, link: str, partitions: Iterable[Partition]) -> None:
         """Note the derived data behind the release that `link` names."""
@@ -161,13 +214,17 @@ class Store:
         names = [str(partition.path.relative_to(self.root)) for partition in partitions]
         write_durably(self.root / "in-use" / f"{link}.json", json.dumps(names))
 
-    def superseded(self) -> list[Path]:
-        """Derived data behind no link, but for what a run has made since the last release."""
+    def superseded(self, phrase_lists: Iterable[str]) -> list[Path]:
+        """Derived data behind no link, but for what a run has made since the last release.
+
+        The given phrase lists are kept too, since the next run would count with them.
+        """
         records = list(self.root.glob("in-use/*.json"))
         used = {self.root / name for record in records for name in json.loads(record.read_bytes())}
+        used |= {self.phrase_list(list_id).path for list_id in phrase_lists}
         last_release = max((record.stat().st_mtime_ns for record in records), default=0)
         return [
             folder
-            for folder in sorted(self.root.glob("derived/*/*"))
+            for folder in sorted([*self.root.glob("derived/*/*"), *self.root.glob("phrase*/*")])
             if folder not in used and folder.stat().st_mtime_ns <= last_release
         ]

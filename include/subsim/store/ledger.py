@@ -1,96 +1,220 @@
-"""The record of what a home holds. It is the store's only file that changes."""
+"""What a home holds.
+
+The folders in `sources` are the record: each says whether it is held, and from which paths.
+`ledger.json` adds only what can be found out again, so losing it or restoring an old one is safe.
+"""
 
 import json
+import logging
 import time
-from collections import Counter
+from contextlib import suppress
 from datetime import date
-from typing import Literal, Self
+from pathlib import Path
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from subsim.dump_names import Kind
 from subsim.errors import SubsimError
-from subsim.store.layout import Store, write_durably
+from subsim.relocation import relocated
+from subsim.store import format1
+from subsim.store.layout import SUMMARY, Store, write_durably
+from subsim.store.sources import FORMAT_VERSION, Source, Tombstone
 
-FORMAT_VERSION = 1
+log = logging.getLogger("subsim")
 
-Kind = Literal["comments", "submissions"]
-
-
-def source_number(sha256: str) -> int:
-    """What stands for a source in its stored rows."""
-    return int(sha256[:15], 16)
+Record = TypeVar("Record", bound=BaseModel)
 
 
-class Source(BaseModel):
-    """The content of one dump, wherever its file is now."""
-
-    name: str
-    sha256: str
-    bytes: int
-    kind: Kind
-    synthetic: bool
-    days: list[date]  # that it covers in full, going by its name
-    rows: dict[str, int]  # valid rows by month, repeats included
-    dropped: dict[str, dict[str, int]]  # lines by month ("" if unknown), then by reason
-
-    def set_aside(self) -> Counter[str]:
-        """Lines that had something on them and were dropped, by reason."""
-        lines = sum(map(Counter, self.dropped.values()), Counter[str]())
-        del lines["blank"]
-        return lines
-
-
-class File(BaseModel):
-    """What was last seen at a path."""
+class Skipped(BaseModel):
+    """A file that is not read again until it changes: it failed, or else it was forgotten."""
 
     stamp: str
-    held: str | None = None  # the source whose rows came from this path
+    sha256: str | None = None
     failure: str | None = None
-    too_small: bool = False  # the failure is a reissue that would lose rows
-    forgotten: bool = False
+    refused: bool = False  # the failure is a replacement that would lose rows
 
 
-class Learnt(BaseModel):
-    """A phrase list, and what was held when it was learnt."""
-
-    id: str
-    comments_held: int
-    months: str
-
-
-class Ledger(BaseModel):
+class LedgerFile(BaseModel):
     format_version: int = FORMAT_VERSION
-    # Grows with each change to the sources. It follows the clock, so that a home built afresh
-    # is never taken for an older snapshot than the one it replaces.
-    revision: int = 0
-    sources: dict[str, Source] = {}
-    files: dict[str, File] = {}
-    forgotten: dict[str, int] = {}  # size by SHA-256, to know a forgotten file that has moved
-    phrase_lists: dict[str, Learnt] = {}  # by the settings that they were learnt with
+    home: Path | None = None
+    held: dict[str, list[str]] = {}  # paths by SHA-256, to notice a folder that has gone missing
+    skipped: dict[str, Skipped] = {}  # by path
+    phrase_lists: dict[str, str] = {}  # ids, by the settings that they were learnt with
 
-    @classmethod
-    def read(cls, store: Store) -> Self:
-        if not store.ledger.exists():
-            return cls()
+
+class Ledger:
+    """One snapshot of the store. Reading takes no lock; `save` and `delete` need it."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._home = store.home.resolve()
+        self._unsaved: dict[str, Source] = {}
+        content = self._read_file()
+        self._format1 = content if content.get("format_version") == 1 else {}
+        self._saved = LedgerFile.model_validate(
+            format1.ledger_file(content, store) if self._format1 else content
+        )
+        self.tombstones = format1.tombstones(self._format1)
+        self.readings: dict[str, Source] = {}  # by SHA-256: every source with rows, held or spare
+        self._read_sources()
+        self.phrase_lists = dict(self._saved.phrase_lists)
+        self.skipped = self._still_skipped()
+        self.lost = {
+            sha256: [self._moved(path, self._saved.home) for path in paths]
+            for sha256, paths in self._saved.held.items()
+            if sha256 not in self.readings and sha256 not in self.tombstones
+        }
+
+    def _read_file(self) -> dict[str, Any]:
         try:
-            content = json.loads(store.ledger.read_bytes())
-        except ValueError:
-            raise SubsimError(f"{store.ledger} is damaged. Restore it from a backup.") from None
-        if content["format_version"] > FORMAT_VERSION:
-            raise SubsimError(
-                f"The store in {store.home} has format version {content['format_version']}, and "
-                f"this subsim reads up to {FORMAT_VERSION}. Upgrade subsim."
-            )
-        return cls.model_validate(content)
+            content = json.loads(self.store.ledger.read_bytes())
+            self._refuse_newer(content)
+        except FileNotFoundError:
+            return {}
+        except (ValueError, KeyError, TypeError):
+            log.warning("%s is damaged, so it is rebuilt from the sources.", self.store.ledger)
+            return {}
+        return content
 
-    def save(self, store: Store) -> None:
-        """Commit, then delete the rows of every source that no path holds any more."""
-        held = {file.held for file in self.files.values()}
-        self.sources = {sha: self.sources[sha] for sha in sorted(self.sources) if sha in held}
-        if self.sources != self.read(store).sources:
-            self.revision = max(self.revision + 1, time.time_ns() // 1000)
-        write_durably(store.ledger, self.model_dump_json())
-        store.keep_only_sources(self.sources)
+    def _refuse_newer(self, content: dict[str, Any]) -> None:
+        if (version := content["format_version"]) > FORMAT_VERSION:
+            raise SubsimError(
+                f"The store in {self.store.home} has format version {version}, and this subsim "
+                f"reads up to {FORMAT_VERSION}. Upgrade subsim."
+            )
+
+    def _read_record(self, path: Path, model: type[Record]) -> Record:
+        try:
+            content = json.loads(path.read_bytes())
+            self._refuse_newer({"format_version": 1} | content)
+            return model.model_validate(content)
+        except (ValueError, TypeError):
+            raise SubsimError(f"{path} is damaged. Restore it from a backup.") from None
+
+    def _read_sources(self) -> None:
+        found = []
+        for entry in self.store.sources.glob("[0-9a-f]*"):
+            with suppress(FileNotFoundError):  # the lock's holder may be deleting it
+                if entry.suffix == ".json":
+                    self.tombstones[entry.stem] = self._read_record(entry, Tombstone)
+                else:
+                    found.append(self._read_record(entry / SUMMARY, Source))
+        # A dump that was read again in a newer format has two folders. The later change counts.
+        for source in sorted(found, key=lambda s: (s.sha256, s.revision, s.held)):
+            self.readings[source.sha256] = source
+        format1.describe_sources(self.readings.values(), self._format1, self.store)
+        for source in self.readings.values():
+            if source.held and source.home != str(self._home):
+                paths = {self._moved(path, source.home): s for path, s in source.paths.items()}
+                self.update(source, paths=paths)
+
+    def _moved(self, path: str, former_home: Path | str | None) -> str:
+        return str(relocated(Path(path), Path(former_home or self._home), self._home))
+
+    def _still_skipped(self) -> dict[str, Skipped]:
+        """Without files accepted since, and without the failures of a home that this copies."""
+        holders, at_home = self.holders(), self._saved.home == self._home
+        moved = {self._moved(path, self._saved.home): s for path, s in self._saved.skipped.items()}
+        return {
+            path: file
+            for path, file in moved.items()
+            if at_home or not file.failure
+            if not any(source.is_current(path, file.stamp) for source in holders.get(path, ()))
+        }
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        """Those that are held, by SHA-256 and in its order."""
+        return {sha: source for sha, source in sorted(self.readings.items()) if source.held}
+
+    @property
+    def forgotten(self) -> set[str]:
+        return {sha for sha, t in self.tombstones.items() if t.forgotten} - self.sources.keys()
+
+    @property
+    def revision(self) -> int:
+        """Grows with each change to what is held."""
+        records: list[Source | Tombstone] = [*self.readings.values(), *self.tombstones.values()]
+        return max((record.revision for record in records), default=0)
+
+    def next_revision(self) -> int:
+        # It follows the clock, so that a store restored from a backup catches up at one change.
+        return max(self.revision + 1, time.time_ns() // 1000)
+
+    def holders(self) -> dict[str, list[Source]]:
+        """The source that each path holds. A run killed while replacing one leaves two."""
+        by_path: dict[str, list[Source]] = {}
+        for source in self.sources.values():
+            for path in source.paths:
+                by_path.setdefault(path, []).append(source)
+        return by_path
+
+    def update(self, source: Source, **changes: Any) -> None:
+        for name, value in (changes | {"home": str(self._home)}).items():
+            setattr(source, name, value)
+        self.readings[source.sha256] = self._unsaved[source.sha256] = source
+
+    def save(self) -> None:
+        """Write what has changed. This never deletes a row."""
+        revived = self.tombstones.keys() & self.sources.keys()
+        for sha256 in revived:
+            self.update(self.readings[sha256], revision=self.next_revision())
+        # Held ones first, so that a kill in the middle of a replacement leaves both held.
+        for source in sorted(self._unsaved.values(), key=lambda source: not source.held):
+            partition = self.store.source(source.id)
+            format1.list_files(partition)
+            write_durably(partition.path / SUMMARY, source.model_dump_json())
+        self._unsaved = {}
+        for sha256 in format1.tombstones(self._format1):
+            self._bury(sha256, self.tombstones[sha256])
+        for sha256 in revived:
+            del self.tombstones[sha256]
+            (self.store.sources / f"{sha256}.json").unlink()
+        holders = self.holders()
+        self.lost = {
+            sha256: paths
+            for sha256, paths in self.lost.items()
+            if sha256 not in self.tombstones and sha256 not in self.readings
+            if not all(path in holders for path in paths)
+        }
+        file = LedgerFile(
+            home=self._home,
+            held={sha256: list(source.paths) for sha256, source in self.sources.items()}
+            | self.lost,
+            skipped=self.skipped,
+            phrase_lists=self.phrase_lists,
+        )
+        if file != self._saved or self._format1:
+            write_durably(self.store.ledger, file.model_dump_json())
+            self._saved, self._format1 = file.model_copy(deep=True), {}
+
+    def _bury(self, sha256: str, tombstone: Tombstone) -> None:
+        self.tombstones[sha256] = tombstone
+        self.store.sources.mkdir(exist_ok=True)
+        write_durably(self.store.sources / f"{sha256}.json", tombstone.model_dump_json())
+
+    def delete(self, sha256: str, forgotten: bool) -> None:
+        """Delete a source's rows from the disk. Only `forget` and `prune --yes` come here."""
+        self._unsaved.pop(sha256, None)
+        known = self.readings.pop(sha256, None) or self.tombstones.get(sha256)
+        revision = self.next_revision() if forgotten else known.revision if known else 0
+        size = known.bytes if known else 0
+        self._bury(sha256, Tombstone(bytes=size, forgotten=forgotten, revision=revision))
+        for folder in sorted(filter(Path.is_dir, self.store.sources.glob(f"{sha256}*"))):
+            self.store.discard(folder)
+
+    def spare_folders(self) -> list[Path]:
+        """Rows that no release counts: replaced, refused, or read again in a newer format."""
+        held = {source.id for source in self.sources.values()}
+        folders = filter(Path.is_dir, self.store.sources.glob("[0-9a-f]*"))
+        return sorted(folder for folder in folders if folder.name not in held)
+
+    def delete_spares(self) -> None:
+        for sha256 in self.readings.keys() - self.sources.keys():
+            self.delete(sha256, forgotten=sha256 in self.forgotten)
+        for folder in self.spare_folders():
+            self.store.discard(folder)
 
     def months(self, kind: Kind) -> dict[str, list[Source]]:
         months: dict[str, list[Source]] = {}
