@@ -7,7 +7,8 @@ PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 # Each may import only those after it.
 ORDER = """
 cli orchestration explorer status pipeline spark worker progress stages publishing reader quality
-release sample dumps store kernels contracts settings machine tasks periods names messages errors
+release sample dumps store kernels contracts settings machine tasks dump_names relocation periods
+names messages errors
 """.split()  # noqa: SIM905
 
 

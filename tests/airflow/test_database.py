@@ -16,7 +16,8 @@ def team(operator, postgres):
     operator.run("airflow db migrate", **theirs)
     engine = create_engine(postgres.url)
     with engine.begin() as database:
-        columns, values = "conn_id, conn_type, host", "'spark_default', 'spark', 'yarn'"
+        columns = "conn_id, conn_type, host, is_encrypted, is_extra_encrypted"
+        values = "'spark_default', 'spark', 'yarn', false, false"
         database.execute(text(f"INSERT INTO connection ({columns}) VALUES ({values})"))
     yield engine
     engine.dispose()
@@ -35,7 +36,7 @@ def test_it_is_taken_over_only_when_told_and_not_by_a_copy(operator, postgres, t
     assert not (operator.airflow_home / "airflow.db").exists()
     said = operator.run("subsim up --no-start", status=1, **exported)
     assert VARIABLE in said and "--take-over-database" in said and postgres.password not in said
-    pools = 'eval "$(subsim env)"; airflow pools set ours 1 "" -o json 2>/dev/null'
+    pools = 'eval "$(subsim env)"; airflow pools set ours 1 ""'
     operator.run(pools, **exported)
     assert state(team) == before and (operator.airflow_home / "airflow.db").exists()
     assert postgres.password not in (operator.airflow_home / "airflow.cfg").read_text()

@@ -49,7 +49,7 @@ def test_a_new_latest_never_mixes_into_an_open_release(toy, tmp_path):
 def test_a_newer_format_is_refused_and_a_pruned_release_says_so(toy, tmp_path):
     toy.publish(tmp_path)
     opened = subsim.open_release(tmp_path)
-    (opened.path / "manifest.json").write_text(json.dumps({"format_version": 2}))
+    (opened.path / "manifest.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(SubsimError, match="Upgrade subsim"):
         subsim.open_release(tmp_path)
     shutil.rmtree(opened.path)

@@ -54,7 +54,7 @@ def test_other_comments_of_the_same_number_are_refused_with_the_ways_out(home, w
     home.held()
     write(knitting, november)
     for _ in range(2):
-        with pytest.raises(SubsimError, match=r"lacks 60 of the 60 rows.*keep both.*To replace"):
+        with pytest.raises(SubsimError, match=r"lacks 60 of the 60 rows.*keep both.*take the new"):
             home.build()
     if way_out == "keep both":
         knitting.rename(knitting.with_name("knitting_november_comments.jsonl"))

@@ -84,11 +84,13 @@ def test_its_release_verifies_diffs_and_opens(home):
     for table in old.tables:
         assert len(old.table(table)) == old.manifest.rows[table]
     assert "baking" in list(old.neighbors("cooking").neighbor) and len(old.graph(k=1).edges) == 24
-    assert old.matrix("term").shape == (24, 24) and len(old.weekly("cooking", "baking"))
+    assert old.matrix("term").shape == (24, 24)
+    weekly = old.table("weekly_subreddits").subreddit[0]
+    assert len(old.weekly(weekly, "baking")) > 0
 
     client = TestClient(create_app(output, old.id))
     pages = ["", "r/cooking", "r/cooking/vs/baking", "r/cooking/neighbors.csv", "map", "releases"]
-    for page in [*pages, "api/map", "api/suggest?q=coo", "api/weeks?subreddit=cooking"]:
+    for page in [*pages, "api/map", "api/suggest?q=coo", f"api/weeks?subreddit={weekly}"]:
         assert client.get(f"/{page}").status_code == 200, page
 
 

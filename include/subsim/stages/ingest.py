@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 LOST = (
     "has lost its rows: their folder is missing from the store. Restore the store's `sources` "
-    "from a backup, or build with the dump again."
+    "from a backup, build with the dump again, or give the rows up with `subsim forget`."
 )
 
 
@@ -65,8 +65,8 @@ def refuse(failed: dict[str, str]) -> None:
     if failed:
         raise SubsimError(
             "\n".join(f"{path} {failure}" for path, failure in failed.items())
-            + "\nNothing is published until each such file is mended, leaves the folder or is "
-            "dropped with `subsim forget PATH`. The work on other files is kept."
+            + "\nNothing is published meanwhile, and the work on other files is kept. To go on "
+            "without a damaged file, move it out of the folder or `subsim forget` it."
         )
 
 
