@@ -41,10 +41,12 @@ def with_polars(files: list[Path], out: Path) -> None:
     )
     distinct = tokens["token"].unique().drop_nulls()
     term = pl.col("term")
-    terms = pl.LazyFrame({"token": distinct, "term": text.clean_tokens(distinct)}).explode("term")
+    terms = pl.LazyFrame({"token": distinct, "term": text.clean_tokens(distinct, ())}).explode(
+        "term"
+    )
     terms = terms.filter(
         ~text.is_stop_word(term),
-        ~term.str.contains(f"^{text.BREAKS}"),
+        ~term.str.contains(f"^{text.BREAKS}|{text.IDENTIFIER}"),
         term.str.len_chars() <= text.LONGEST_WORD,
     )
     counts = tokens.lazy().join(terms, "token").group_by("subreddit_key", "week", "term")

@@ -73,6 +73,7 @@ def tables(names: pa.Array, others: list[str], weeks: int):
     seen = pa.concat_tables([pa.table(included), pa.table(rest)]).sort_by("subreddit")
     sizes = 10_000_000 // seen["comments_rank"].to_numpy()
     facts = {"n_comments": sizes, "n_authors": sizes // 5, "nsfw": rng.random(len(seen)) < 0.05}
+    facts["adult"] = facts["nsfw"]
     yield "subreddits", pa.table({name: seen[name] for name in seen.column_names} | facts)
 
     terms = pa.array(made_up_words(VOCABULARY))
@@ -85,7 +86,10 @@ def tables(names: pa.Array, others: list[str], weeks: int):
         used = np.concatenate([rng.choice(VOCABULARY, length, False) for length in lengths])
         vectors = {"subreddit": names.take(np.repeat(owners, lengths)), "term": terms.take(used)}
         vectors |= {name: rng.random(len(used)) for name in ("relative_tf", "idf", "tf_idf")}
-        yield "tfidf_terms", pa.table(vectors | {"tf": rng.integers(1, 99, len(used))})
+        yield (
+            "tfidf_terms",
+            pa.table(vectors | dict.fromkeys(["tf", "speakers"], rng.integers(1, 99, len(used)))),
+        )
         top = ranked_lists(names, owners, ["term"]).select(["subreddit", "rank", "score"])
         yield "top_terms", top.append_column("term", terms.take(used[: len(top)]))
 

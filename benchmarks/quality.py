@@ -2,8 +2,8 @@
 
     python benchmarks/quality.py subsim-home/published --categories C.csv --links L.csv
 
-Both files are CSV with a header. Categories have two columns, a subreddit and its category; links
-have two subreddits. docs/analysis.md defines the scores.
+Each file is CSV with a header. Categories and --groups have two columns, a subreddit and its label;
+links have two subreddits. docs/analysis.md defines the scores.
 """
 
 import json
@@ -50,12 +50,22 @@ def sidebar_recall(neighbors: pd.DataFrame, links: pd.DataFrame) -> float:
 
 
 def cluster_agreement(clusters: pd.DataFrame, categories: pd.Series) -> float:
-    """Adjusted mutual information. Subreddits in no cluster count as one more."""
-    found = clusters.set_index("subreddit")["cluster"].fillna(-1).astype(int)
-    return float(adjusted_mutual_info_score(categories, found[categories.index]))
+    """Adjusted mutual information, among the subreddits that are in a cluster."""
+    found = clusters.set_index("subreddit")["cluster"][categories.index].dropna().astype(int)
+    return float(adjusted_mutual_info_score(categories[found.index], found))
 
 
-def scores(output: Path, categories: Path | None, links: Path | None) -> pd.DataFrame:
+def adult_marks(subreddits: pd.DataFrame, groups: pd.DataFrame) -> dict[str, float]:
+    """The shares marked, in the adult group and in the groups that are not mixed."""
+    marked = groups.merge(subreddits, on="subreddit")
+    adult = marked["group"].str.startswith("Porn")
+    others = ~adult & ~marked["group"].str.match("LGBT|Anime|General")
+    return {"adult ones": marked["adult"][adult].mean(), "others": marked["adult"][others].mean()}
+
+
+def scores(
+    output: Path, categories: Path | None, links: Path | None, groups: Path | None
+) -> pd.DataFrame:
     release = subsim.open_release(output)
     included = set(release.table("subreddits").query("included")["subreddit"])
     by_measure = {m: release.table("neighbors", measure=m) for m in release.measures}
@@ -70,20 +80,26 @@ def scores(output: Path, categories: Path | None, links: Path | None) -> pd.Data
         pairs = read_labels(links, ["subreddit", "neighbor"], included)
         found["sidebar_recall"] = {m: sidebar_recall(rows, pairs) for m, rows in by_measure.items()}
     if categories and "clusters" in release.tables:
-        found["category_ami"] = {"clusters": cluster_agreement(release.table("clusters"), category)}
-    return pd.DataFrame(found).round(3)
+        clusters = release.table("clusters")
+        found["category_ami"] = {"clusters": cluster_agreement(clusters, category)}
+        found["share"] = {"clusters": clusters["cluster"].notna().mean()}
+    if groups:
+        labelled = read_labels(groups, ["subreddit", "group"], included)
+        found["marked_adult"] = adult_marks(release.table("subreddits"), labelled)
+    return pd.DataFrame(found).round(4)
 
 
 def main(
     output: Annotated[Path, typer.Argument(help="A release, or an output directory.")],
     categories: Annotated[Path | None, typer.Option(exists=True, dir_okay=False)] = None,
     links: Annotated[Path | None, typer.Option(exists=True, dir_okay=False)] = None,
+    groups: Annotated[Path | None, typer.Option(exists=True, dir_okay=False)] = None,
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:
-    if not (categories or links):
-        raise typer.BadParameter("Give --categories, --links or both.")
+    if not (categories or links or groups):
+        raise typer.BadParameter("Give --categories, --links or --groups.")
     try:
-        table = scores(output, categories, links)
+        table = scores(output, categories, links, groups)
     except (SubsimError, ValueError) as error:
         raise SystemExit(str(error)) from None
     rows = {name: row.dropna().to_dict() for name, row in table.iterrows()}

@@ -1,10 +1,11 @@
-"""The methods, written the slow and obvious way. It shares only the stop words with subsim."""
+"""The methods, written the slow and obvious way. It shares only lists of words with subsim."""
 
 import math
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 
-from subsim.kernels.stop_words import STOP_WORDS
+from subsim.kernels.function_words import all_function_words, function_words
+from subsim.kernels.stop_words import LIGHT_WORDS, STOP_WORDS
 
 
 def day(row):
@@ -20,25 +21,63 @@ def public(rows):
 
 
 def speaking(rows, excluded=()):
-    return [r for r in public(rows) if r["author"].lower() not in ("automoderator", *excluded)]
+    silent = ("automoderator", *excluded)
+    return [
+        row
+        for row in public(rows)
+        if row["author"].lower() not in silent and not row["author"].endswith("-ModTeam")
+    ]
 
 
 def sentences(row):
-    return [] if row["body"] == "[removed]" else [s.split() for s in row["body"].split(". ")]
+    if row["body"] == "[removed]" or row.get("distinguished"):
+        return []
+    return [sentence.split() for sentence in row["body"].split(". ")]
 
 
-def phrases(sentences, min_count, min_pmi):
-    counts = Counter(
-        tuple(words[at : at + n])
-        for words in sentences
-        for n in range(1, 5)
-        for at in range(len(words) - n + 1)
-    )
-    total = sum(map(len, sentences))
-    found = {}
+def copies(rows):
+    """The ids of comments that repeat an earlier body of their month, of 40 bytes or more."""
+    first, found = {}, set()
+    for row in sorted(rows, key=lambda row: row["created_utc"]):
+        original = first.setdefault((f"{day(row):%Y-%m}", row["body"]), row["id"])
+        if original != row["id"] and len(row["body"].encode()) >= 40:
+            found.add(row["id"])
+    return found
+
+
+def person(row):
+    return row["body"] if row["author"] == "[deleted]" else row["author"].lower()
+
+
+def is_someone(row, copied):
+    return row["author"] != "[deleted]" or row["id"] not in copied
+
+
+def looks_foreign(row):
+    words = [word for sentence in sentences(row) for word in sentence]
+    return len(words) >= 4 and sum(word in STOP_WORDS for word in words) < len(words) / 4
+
+
+def phrases(rows, min_count, min_pmi, min_speakers):
+    counts, foreign, people, copied = Counter(), Counter(), defaultdict(set), copies(rows)
+    for row in speaking(rows):
+        for words in sentences(row):
+            for gram in (
+                tuple(words[a : a + n]) for n in range(1, 5) for a in range(len(words) - n + 1)
+            ):
+                counts[gram] += 1
+                foreign[gram] += looks_foreign(row)
+                people[gram] |= {person(row)} if is_someone(row, copied) else set()
+    total = sum(count for gram, count in counts.items() if len(gram) == 1)
+    found, foreign_words = {}, set(all_function_words())
     for gram, count in counts.items():
         pmi = math.log(count / total) - sum(math.log(counts[(word,)] / total) for word in gram)
-        if len(gram) > 1 and count >= min_count and pmi >= min_pmi and set(gram) - STOP_WORDS:
+        edges = {gram[0], gram[-1]}
+        filler = edges & (STOP_WORDS | LIGHT_WORDS) or (
+            edges & foreign_words and foreign[gram] > count / 2
+        )
+        spoken = min_speakers == 1 or len(people[gram]) >= min_speakers
+        if len(set(gram)) > 1 and count >= min_count and pmi >= min_pmi and spoken and not filler:
             found[" ".join(gram)] = (count, pmi)
     return found
 
@@ -67,23 +106,33 @@ def cosine(x, y):
 
 
 class Oracle:
-    def __init__(self, rows, names, phrases, settings, excluded=()):
-        self.names, self.settings = names, settings
+    def __init__(self, rows, names, phrases, built, excluded=(), held=None):
+        """`rows` are the period's, of those `held`. Languages are as the release gives them."""
+        self.names, self.settings = names, built.settings
+        languages = {row["subreddit"]: row["language"] or "en" for row in built.table("subreddits")}
         self.terms, self.authors = defaultdict(Counter), defaultdict(Counter)
+        everywhere, self.speakers, copied = defaultdict(set), defaultdict(set), copies(held or rows)
         for row in speaking(rows, excluded):
             name = row["subreddit"].lower()
-            for words in sentences(row):
-                self.terms[name].update(terms(words, phrases))
+            for term in (term for words in sentences(row) for term in terms(words, phrases)):
+                everywhere[term] |= {person(row)} if is_someone(row, copied) else set()
+                if term not in function_words(languages[name]):
+                    self.terms[name][term] += 1
+                    self.speakers[name, term] |= set() if row["id"] in copied else {person(row)}
             if row["author"] != "[deleted]":
                 self.authors[name][row["author"].lower()] += 1
-        self.term_weights, self.author_weights = self.weigh(self.terms), self.weigh(self.authors)
+        floor = self.settings.min_speakers
+        self.private = {term for term, people in everywhere.items() if floor > max(1, len(people))}
+        self.term_weights = self.weigh(self.terms, self.private)
+        self.author_weights = self.weigh(self.authors, ())
 
-    def weigh(self, counts):
+    def weigh(self, counts, private):
         df = Counter(feature for name in self.names for feature in counts[name])
         weights = {name: {} for name in self.names}
         for name in self.names:
             for feature, tf in counts[name].items():
-                if self.settings.min_df <= df[feature] <= (self.settings.max_df or math.inf):
+                common = self.settings.min_df <= df[feature] <= (self.settings.max_df or math.inf)
+                if common and feature not in private:
                     relative = tf / max(counts[name].values())
                     idf = math.log(len(self.names) / df[feature])
                     weights[name][feature] = (tf, relative, idf, (0.5 + 0.5 * relative) * idf)

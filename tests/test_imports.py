@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 ORDER = """
 cli orchestration explorer status pipeline spark worker progress stages publishing reader quality
 release sample dumps store kernels contracts settings machine tasks dump_names relocation periods
-names messages errors
+names language_names slurs messages errors
 """.split()  # noqa: SIM905
 
 

@@ -34,8 +34,16 @@ class Contract:
 
 
 TEXT, COUNT, SMALL, REAL = pa.string(), pa.int64(), pa.int32(), pa.float64()
+SHARE = pa.float32()
 
-EXCLUDED_REASONS = ("outside_period", "not_in_list", "nsfw", "too_few_comments", "below_top_n")
+EXCLUDED_REASONS = (
+    "outside_period",
+    "not_in_list",
+    "nsfw",
+    "too_few_comments",
+    "too_few_authors",
+    "below_top_n",
+)
 
 SUBREDDIT = Column("subreddit", TEXT, "Lower-cased name, without r/.")
 NEIGHBOR = Column("neighbor", TEXT, "The other subreddit.")
@@ -47,9 +55,12 @@ TERM = Column("term", TEXT, "A word, or a phrase written with spaces.")
 AUTHOR = Column("pseudonym", TEXT, "Keyed hash of the author's name; stable within one home.")
 N_COMMENTS = Column("n_comments", COUNT, "Distinct valid comments, placeholders included.", 0)
 SHARED_AUTHORS = Column("shared_authors", COUNT, "Distinct authors who commented in both.", 0)
+SPEAKERS = Column(
+    "speakers", COUNT, "Different people who used it there, copies aside.", 0, since=2
+)
 WEIGHTS = (
     Column("tf", COUNT, "Times it occurs in the subreddit.", 1),
-    Column("relative_tf", REAL, "tf over the subreddit's largest tf, before the df filter.", 0, 1),
+    Column("relative_tf", REAL, "tf over the subreddit's largest tf, before any filter.", 0, 1),
     Column("idf", REAL, "ln(included subreddits / those that have it).", 0),
     Column("tf_idf", REAL, "(0.5 + 0.5 * relative_tf) * idf.", 0),
 )
@@ -79,6 +90,21 @@ SUBREDDITS = Contract(
             pa.bool_(),
             "At least half of its submissions are over_18. Null if none is held.",
             nullable=True,
+        ),
+        Column("adult", pa.bool_(), "Whether it is taken to be for adults only.", since=2),
+        Column(
+            "adult_source",
+            TEXT,
+            "Whether its submissions say so, or that is inferred from text, name and neighbours.",
+            values=("submissions", "inferred"),
+            since=2,
+        ),
+        Column(
+            "language",
+            TEXT,
+            "ISO 639 code of its main language. Null if its text is too scant or mixed to tell.",
+            nullable=True,
+            since=2,
         ),
         Column("included", pa.bool_(), "Whether it has vectors and neighbours."),
         Column(
@@ -135,7 +161,7 @@ TFIDF_TERMS = Contract(
     "tfidf_terms",
     "Each included subreddit's term vector.",
     ("subreddit", "term"),
-    (SUBREDDIT, TERM, *WEIGHTS),
+    (SUBREDDIT, TERM, *WEIGHTS, SPEAKERS),
 )
 TFIDF_AUTHORS = Contract(
     "tfidf_authors",
@@ -148,7 +174,7 @@ TOP_TERMS = Contract(
     "top_terms",
     "The terms that most mark each subreddit out.",
     ("subreddit", "term"),
-    (SUBREDDIT, TERM, RANK, replace(SCORE, meaning="relative_tf * idf.")),
+    (SUBREDDIT, TERM, RANK, replace(SCORE, meaning="speakers * idf."), SPEAKERS),
 )
 
 NEIGHBORS = Contract(
@@ -172,6 +198,26 @@ NEIGHBORS = Contract(
     ),
 )
 
+SIGNAL_MEANINGS = {
+    "text": "They use the same terms",
+    "authors": "The same people comment",
+    "names": "Their names are alike, or one uses the words in the other's",
+    "mentions": "One mentions the other",
+    "walks": "Short chains of nearest neighbours link them",
+    "circles": "They are close to the same other subreddits",
+}
+BLEND_SIGNALS = Contract(
+    "blend_signals",
+    "Each signal's share of the score of each neighbour by blend. The shares add up to 1; "
+    "that of text or authors is negative where it speaks against the pair.",
+    ("subreddit", "neighbor"),
+    (
+        SUBREDDIT,
+        NEIGHBOR,
+        *(Column(name, SHARE, f"{meaning}.") for name, meaning in SIGNAL_MEANINGS.items()),
+    ),
+)
+
 WEEKLY_NEIGHBORS = Contract(
     "weekly_neighbors",
     "Neighbours in each week, which has its own subreddits and idf.",
@@ -192,9 +238,22 @@ WEEKLY_SUBREDDITS = Contract(
             Column(
                 f"density_{measure}",
                 REAL,
-                f"Summed {measure} similarity to the week's others. Null if not computed.",
+                f"Summed {measure} similarity to the week's others; it grows with their number. "
+                "Null if not computed, if its vector is empty, or if all the others' are.",
                 0,
                 nullable=True,
+            )
+            for measure in WEEKLY_MEASURES
+        ),
+        Column("n_subreddits", SMALL, "Subreddits included in the week.", 1, since=2),
+        *(
+            Column(
+                f"mean_{measure}",
+                REAL,
+                f"density_{measure} over the number of others, to compare weeks by.",
+                0,
+                nullable=True,
+                since=2,
             )
             for measure in WEEKLY_MEASURES
         ),
@@ -214,7 +273,7 @@ EMBEDDINGS = Contract(
 
 CLUSTERS = Contract(
     "clusters",
-    "Each included subreddit's cluster.",
+    "Each included subreddit's cluster, and its community within that.",
     ("subreddit",),
     (
         SUBREDDIT,
@@ -226,6 +285,25 @@ CLUSTERS = Contract(
             nullable=True,
         ),
         Column("label", TEXT, "The terms that most mark the cluster out.", nullable=True),
+        Column(
+            "strength",
+            REAL,
+            "How firmly its nearest neighbours share its cluster. Under 0.5, it is in none.",
+            0,
+            1,
+            since=2,
+        ),
+        Column(
+            "community",
+            SMALL,
+            "A part of its cluster with about 5 to 40 members. The id lasts as a cluster's does.",
+            0,
+            nullable=True,
+            since=2,
+        ),
+        Column(
+            "community_label", TEXT, "The terms that most mark that out.", nullable=True, since=2
+        ),
     ),
 )
 
@@ -238,7 +316,9 @@ CLUSTER_SELECTION = Contract(
         Column("parameter", TEXT, "The scikit-learn parameter that was varied."),
         Column("value", REAL, "Its value."),
         Column("n_clusters", COUNT, "Clusters found.", 0),
-        Column("n_unclustered", COUNT, "Included subreddits in no cluster.", 0),
+        Column(
+            "n_unclustered", COUNT, "Subreddits in no cluster, before weak members are left out.", 0
+        ),
         Column("modularity", REAL, "At resolution 2, among nearest neighbours by blend.", -2, 1),
         Column("silhouette", REAL, "On a sample. Null where it is not defined.", -1, 1, True),
         Column("chosen", pa.bool_(), "Whether it is the one in clusters."),
@@ -252,7 +332,14 @@ DENSITY = Contract(
     (
         SUBREDDIT,
         MEASURE,
-        Column("density", REAL, "Summed similarity to all the others, with no floor or top_k.", 0),
+        Column(
+            "density",
+            REAL,
+            "Summed similarity to all the others, with no floor or top_k. Null if its vector is "
+            "empty, or if all the others' are.",
+            0,
+            nullable=True,
+        ),
     ),
 )
 
@@ -315,6 +402,7 @@ CONTRACTS = {
         TFIDF_AUTHORS,
         TOP_TERMS,
         NEIGHBORS,
+        BLEND_SIGNALS,
         WEEKLY_NEIGHBORS,
         WEEKLY_SUBREDDITS,
         _weekly(TFIDF_TERMS),

@@ -75,13 +75,15 @@ class Settings(BaseSettings):
         None, description="File of subreddits, one a line; replaces top_n and min_comments."
     )
     min_comments: int = Field(10, ge=1, description="Leave out subreddits with fewer comments.")
+    min_authors: int = Field(0, ge=0, description="Leave out subreddits with fewer known authors.")
     from_date: date | None = Field(None, description="First UTC day, as YYYY-MM-DD.")
     to_date: date | None = Field(None, description="Last UTC day, as YYYY-MM-DD.")
-    exclude_nsfw: bool = Field(
-        False, description="Leave out subreddits whose submissions are at least half over_18."
-    )
+    exclude_nsfw: bool = Field(False, description="Leave out the subreddits that are marked adult.")
     excluded_authors: Location | None = Field(
         None, description="File of authors whose comments give no terms and no authorship."
+    )
+    min_speakers: int = Field(
+        5, ge=1, description="Keep terms and phrases that at least so many different people used."
     )
     min_df: int = Field(2, ge=1, description="Keep features found in at least so many subreddits.")
     max_df: int | None = Field(
@@ -113,6 +115,9 @@ class Settings(BaseSettings):
     )
     lsa_dimensions: int = Field(
         200, ge=1, le=1000, description="Dimensions that term_lsa and author_lsa keep."
+    )
+    blend_names: bool = Field(
+        True, description="Let subreddits' names count in blend, where text or authors agree."
     )
 
     weekly: bool = Field(True, description="Compute the weekly series.")

@@ -84,7 +84,9 @@ def test_naming_links_those_who_mention_a_name_or_use_its_words():
     counts = np.array([[row in rows for rows in said.values()] for row in range(7)], int)
     keys, wanted = keys_of(pl.Series(list(said))), naming.name_words(pl.Series(names))
     slabs = slabs_of(counts[:, keys.argsort()], 2, np.sort(keys))
-    found = naming.naming([naming.words_in(slab, slab.tf / 2, wanted) for slab in slabs]).toarray()
+    uses, mentions = naming.naming([naming.words_in(slab, slab.tf / 2, wanted) for slab in slabs])
+    found = (uses + mentions).toarray()
+    assert np.argwhere(mentions.toarray()).tolist() == [[4, 5], [5, 4]]
     assert np.argwhere(np.triu(found, 1)).tolist() == [[0, 1], [2, 3], [4, 5]]
     assert (found == found.T).all()
 
@@ -104,10 +106,37 @@ def test_each_method_s_best_trial_is_the_planted_groups(planted, method, most_fi
     vectors, links, groups = planted
     monkeypatch.setitem(clusters.METHODS, method, clusters.Method("", most_fitted))
     sweep = clusters.sweep(method, 144)
-    tried = [clusters.partition(vectors, np.ones(145), method, value) for value in sweep]
+    tried = [clusters.partition(links, vectors, np.ones(145), method, value) for value in sweep]
     best = max(tried, key=lambda found: clusters.modularity(links, found))
     assert adjusted_rand_score(groups, best[:-1]) > 0.95
     assert best[-1] == clusters.NONE
+
+
+def test_strength_is_the_share_of_link_weight_that_stays_inside(planted):
+    _, links, groups = planted
+    found, dense = np.append(groups // 2, clusters.NONE), links.toarray()
+    found[0] = 3  # far from its neighbours
+    faint = 0.2 * np.median(dense.sum(axis=1)[:-1])
+    expected = [
+        row[found == own].sum() / (row.sum() + faint) for row, own in zip(dense, found, strict=True)
+    ]
+    strengths = clusters.strengths(links, found)
+    assert strengths == approx(expected)
+    assert np.flatnonzero(strengths < clusters.LEAST_STRENGTH).tolist() == [0, 144]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_communities_lie_within_clusters_and_have_5_to_about_40_members(seed):
+    vectors = lsa.unit_rows(grouped(seed, 400, 300, 16).astype(float))
+    links = blend.mutual(blend.shortlist(vectors @ vectors.T, np.arange(400), 8))
+    topic = np.arange(400) % 16
+    found = np.select([topic < 10, topic < 15], [0, 1], clusters.NONE)
+    communities = clusters.communities(links, vectors, found)
+    assert ((communities == clusters.NONE) == (found == clusters.NONE)).all()
+    for community in set(communities) - {clusters.NONE}:
+        members = communities == community
+        assert 5 <= members.sum() <= 40 and len(set(found[members])) == 1
+    assert adjusted_rand_score(topic, communities) > 0.9
 
 
 def test_modularity_is_networkx_s(planted):

@@ -152,7 +152,9 @@ def test_boilerplate_and_a_spammer_sway_term_but_not_blend(tmp_path):
         for name in ("gum", "jam")
         for n in range(200)
     ]
-    built = build(tmp_path, talk(HABITS) + noise, analysis=False, min_shared_authors=1)
+    built = build(
+        tmp_path, talk(HABITS) + noise, analysis=False, min_shared_authors=1, min_speakers=1
+    )
     assert nearest(built, "term", "ash", 1) == {"dew"}
     assert nearest(built, "term", "gum", 1) == nearest(built, "author_tf", "gum", 1) == {"jam"}
     assert finds_the_groups(built, "blend")
@@ -242,10 +244,10 @@ def test_the_classic_measures_alone_pay_for_none_of_this(tmp_path):
     assert not set(TABLES) & {path.name for path in built.release.path.glob("data/*")}
 
 
-def benchmark(output, categories, links):
+def benchmark(output, categories, links, *more):
     script = Path(__file__).parents[2] / "benchmarks" / "quality.py"
     command = [sys.executable, script, output, "--categories", categories, "--links", links]
-    return json.loads(subprocess.check_output([*command, "--json"]))
+    return json.loads(subprocess.check_output([*command, *more, "--json"]))
 
 
 def test_the_benchmark_scores_as_worked_out_by_hand(plain, tmp_path):
@@ -265,3 +267,27 @@ def test_blend_beats_every_classic_measure_by_a_fifth_on_real_comments(real_data
     for score, value in found["blend"].items():
         classic = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
         assert value >= 1.2 * max(found[measure][score] for measure in classic)
+
+
+def test_the_published_scores_hold_on_real_text(real_data, tmp_path):
+    built = Built(
+        tmp_path, real_data / "text", top_n=3000, measures="term,blend", weekly=False, matrices=[]
+    )
+    labels = real_data / "labels"
+    files = (labels / name for name in ("categories.csv", "sidebar_links.csv"))
+    found = benchmark(built.release.path, *files, "--groups", labels / "groups.csv")
+    for measure, category, sidebar in (("term", 0.495, 0.345), ("blend", 0.645, 0.48)):
+        assert found[measure]["category_precision"] >= category
+        assert found[measure]["sidebar_recall"] >= sidebar
+    assert found["clusters"]["category_ami"] >= 0.58 and found["clusters"]["share"] >= 0.8
+    assert found["adult ones"]["marked_adult"] >= 0.93 and found["others"]["marked_adult"] <= 0.007
+
+    release = subsim.open_release(built.release.path)
+    first_words = {
+        "de": "deutschland",
+        "brasil": "brasil",
+        "sweden": "sverige",
+        "china_irl": "中国",
+    }
+    for name, word in first_words.items():
+        assert word in list(release.table("top_terms", subreddit=name).term[:10])

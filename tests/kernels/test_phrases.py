@@ -8,6 +8,7 @@ import oracle
 from subsim.kernels.counting import count_features, in_counting_order
 from subsim.kernels.keys import cut_evenly, keys_of
 from subsim.kernels.phrases import PhraseTrie, default_min_count, merge_phrases
+from subsim.kernels.speakers import NOBODY, first_speakers, with_enough
 from subsim.kernels.text import BREAK, tokenise
 
 words = st.sampled_from(["kab", "lod", "mif", "the", "of"])
@@ -28,7 +29,7 @@ def test_counts_and_voices(rows):
     schema = {"subreddit_key": int, "cell": int, "voice": int, "echo": bool, "body": str}
     frame = pl.DataFrame([(*row[:4], " ".join(row[4])) for row in rows], schema, orient="row")
     comments = in_counting_order(frame)
-    counts, spellings = count_features(comments, tokenise(comments["body"]), 3)
+    counts, spellings, _ = count_features(comments, tokenise(comments["body"]), 3)
     got = counts.with_columns(spellings["spelling"].gather(counts["feature"])).rows_by_key(
         ["subreddit_key", "spelling"], named=True
     )
@@ -40,6 +41,25 @@ def test_counts_and_voices(rows):
             assert counted[f"voices{cell}"] == len(
                 {r[2] for r in here if word in r[4] and not r[3]}
             )
+
+
+uses = st.tuples(st.integers(0, 2), st.integers(0, 6), st.lists(st.integers(BREAK, 3), max_size=4))
+
+
+@given(st.lists(st.lists(uses, max_size=8), max_size=4), st.integers(1, 5), st.integers(0, 9))
+def test_the_first_speakers_of_any_parts_tell_which_terms_have_enough(parts, enough, limit):
+    def listed(comments):
+        stream = np.array([term for *_, terms in comments for term in terms], np.int32)
+        ends = np.cumsum([len(terms) for *_, terms in comments], dtype=np.int64)
+        frame = pl.DataFrame([c[:2] for c in comments], {"cell": int, "speaker": int}, orient="row")
+        return first_speakers(stream, ends, frame, np.arange(4), enough).filter(pl.col("cell") > 0)
+
+    def people(term):
+        said = (comment for comments in parts for comment in comments)
+        return {speaker for cell, speaker, terms in said if cell and term in terms} - {NOBODY}
+
+    found = with_enough(map(listed, parts), enough, limit)
+    assert sorted(found) == [term for term in range(4) if len(people(term)) >= enough]
 
 
 def test_keys_are_those_that_stored_comments_are_sorted_by():

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from subsim.kernels.text import BREAK, tokenise
 
 
-def sentences(*bodies):
+def sentences(*bodies, hidden=()):
     """Each body's words, with | wherever a phrase could not cross."""
-    words = tokenise(pl.Series(bodies, dtype=pl.String))
+    words = tokenise(pl.Series(bodies, dtype=pl.String), hidden)
     spelt = ["|" if n == BREAK else words.vocabulary[int(n)] for n in words.stream]
     said = (" ".join(spelt[a:b]) for a, b in zip([0, *words.ends], words.ends, strict=False))
     return [re.sub(r"\|( \|)+", "|", text).strip("| ") for text in said]
@@ -48,6 +48,15 @@ def sentences(*bodies):
             "привет мир γεια हिन्दी مرحبا 日本語 | 한국어 ünï",
         ),
         ("ｆｕｌｌ 𝐛𝐨𝐥𝐝 cafe\u0301 Brand™ 😀 ❤️", "full bold café brand"),
+        ("中国政府的问题，abc是什么", "中国 政府 的 问题 | abc 是 什么"),
+        ("東京に行く ฉันชอบกินข้าว", "東京 に 行く ฉัน ชอบ กิน ข้าว"),
+        ("add @Some.Handle_1 (@two) or Name#1234 @ noon", "add | or | noon"),
+        ("call 5551234567 or 555.123.4567, code x123456", "call | or | code"),
+        ("tip 1BoatSLRHtKNngkdXEeobR76b53LETtpyT 0x52908400098527886E0F7 a1b2c3d4e5", "tip"),
+        (
+            "rtx3090 2b2t 1080ti h1z1 100,000 antidisestablishment",
+            "rtx3090 2b2t 1080ti h1z1 100,000 antidisestablishment",
+        ),
         ("a" * 61 + " nul\0byte", "nul byte"),
         ("I'm a bot laner, and I am a botanist", "i'm a bot laner | and i am a botanist"),
         ("TL;DR: fine", "tl;dr | fine"),
@@ -81,9 +90,32 @@ def test_placeholders_and_notices_give_no_words(body):
     assert sentences("before", body, "after") == ["before", "", "after"]
 
 
+def test_a_hidden_name_gives_no_word_however_it_is_typed():
+    typed = "Ann, ann's **ANN** annie joann \\_bo-b\\_ bo-b bo b cy_1 cy_12"
+    assert sentences(typed, hidden=["ann", "_bo-b_", "cy_1"]) == ["s | annie joann | bo b | cy_12"]
+
+
 @pytest.mark.parametrize(
     "unit",
-    ["a", "a.", "[", "](", "](x(", "```x", "![img](", "&amp;", "&", "u/", "a@", "i ", "^", "\n>"],
+    [
+        "a",
+        "a.",
+        "[",
+        "](",
+        "](x(",
+        "```x",
+        "![img](",
+        "&amp;",
+        "&",
+        "u/",
+        "a@",
+        "@",
+        "a1",
+        "中",
+        "i ",
+        "^",
+        "\n>",
+    ],
 )
 def test_huge_bodies_of_unclosed_markup(unit):
     """Under a pattern that took quadratic time, these would not finish."""

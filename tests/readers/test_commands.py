@@ -26,9 +26,11 @@ def test_similar_takes_a_name_as_people_type_it(toy_output, release, typed):
     assert [row["neighbor"] for row in found["neighbors"]] == list(wanted["neighbor"])
 
 
-def test_similar_prints_markup_as_text_and_marks_adult_subreddits(toy_output):
+def test_similar_prints_markup_as_text_and_hides_adult_subreddits(toy_output):
     assert f"r/{MARKUP} " in run(toy_output, "similar", "python")
-    assert "r/afterdark (adult)" in run(toy_output, "similar", "baking")
+    usual = run(toy_output, "similar", "baking")
+    assert "afterdark" not in usual and "1 adult subreddit hidden; --adult shows them." in usual
+    assert "r/afterdark (adult)" in run(toy_output, "similar", "baking", "--adult")
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,8 @@ def test_weekly_charts_equal_the_tables(toy, client):
         assert own["n_comments"] == [row.get("n_comments") for row in rows]
         assert own["partial"] == [row.get("partial", False) for row in rows]
         for measure in ("term", "author"):
-            density = [row.get(f"density_{measure}") for row in rows]
-            assert own["lines"].get(measure, [0] * 9) == pytest.approx(density, abs=1e-5)
+            means = [row.get(f"mean_{measure}") for row in rows]
+            assert own["lines"].get(measure, [0] * 9) == pytest.approx(means, abs=1e-5)
             alike = [scores.get((week, measure, frozenset((a, b)))) for week in WEEKS]
             assert pair["lines"].get(measure, [None] * 9) == pytest.approx(alike, abs=1e-5)
 

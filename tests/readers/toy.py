@@ -58,7 +58,7 @@ def _tfidf(counts):
         for term, tf in counts[name].items():
             relative, idf = tf / max(counts[name].values()), math.log(len(NAMES) / df[term])
             weights = {"relative_tf": relative, "idf": idf, "tf_idf": (0.5 + 0.5 * relative) * idf}
-            rows.append({"subreddit": name, "term": term, "tf": tf, **weights})
+            rows.append({"subreddit": name, "term": term, "tf": tf, "speakers": tf, **weights})
     return rows
 
 
@@ -115,6 +115,7 @@ class Toy:
                 "n_authors": len(self.authors.get(name, ())),
                 "comments_rank": by_size.index(name) + 1,
                 "nsfw": {"afterdark": True, "adultsonly": True, "python": False}.get(name),
+                "adult": name in ("afterdark", "adultsonly"),
                 "included": reason is None,
                 "excluded_reason": reason,
             }
@@ -152,11 +153,13 @@ class Toy:
                 scores[measure] = vectors @ vectors.T
             # r/rust sits one week out.
             out = "rust" if week == WEEKS[4] else None
+            others = len(NAMES) - 1 - bool(out)
             sizes.append(
                 [
                     {"week": week, "subreddit": name, "n_comments": rng.randrange(60, 140)}
                     | {"partial": week in (WEEKS[0], WEEKS[-1])}
                     | {f"density_{m}": scores[m][i].sum() - scores[m][i, i] for m in scores}
+                    | {f"mean_{m}": (scores[m][i].sum() - scores[m][i, i]) / others for m in scores}
                     for i, name in enumerate(NAMES)
                     if name != out
                 ]

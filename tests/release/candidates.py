@@ -20,6 +20,7 @@ from subsim.tasks import run_here
 
 NAMES = ["2007scape", "cats", "dogs", "nan", "null", "python"]
 TERMS = ["apple", "good boy", "purr", "zebra"]
+CLEAN = {"adult": False, "adult_source": "inferred"}
 WEEKS = [date(2019, 10, 7), date(2019, 10, 14)]
 
 
@@ -46,6 +47,7 @@ def draft(seed=0, names=NAMES, top_k=100):
 
     def vector_rows(terms):
         weights = {"tf": 2, "relative_tf": 0.5, "idf": math.log(2), "tf_idf": 0.75 * math.log(2)}
+        weights["speakers"] = 2
         return [{"subreddit": name, "term": term, **weights} for name in names for term in terms]
 
     subreddits = [
@@ -55,11 +57,12 @@ def draft(seed=0, names=NAMES, top_k=100):
             "n_authors": 9,
             "comments_rank": rank,
             "included": True,
+            **CLEAN,
         }
         for rank, name in enumerate(names, 1)
     ]
     tiny = {"subreddit": "tiny", "n_comments": 1, "n_authors": 1, "comments_rank": len(names) + 1}
-    subreddits.append(tiny | {"included": False, "excluded_reason": "nsfw"})
+    subreddits.append(tiny | CLEAN | {"included": False, "excluded_reason": "nsfw"})
     kept = 100 * len(names) + 1 + 3 + 4
     comments = {column.name: 1 for column in DROPPED} | {
         "source": "RC_2019-10.zst",
@@ -78,12 +81,23 @@ def draft(seed=0, names=NAMES, top_k=100):
         "phrases": [[{"phrase": "good boy", "count": 12, "pmi": 4.5}]],
         # Split by term, with ranges that overlap: the hard case for the check of keys.
         "tfidf_terms": [vector_rows(TERMS[::2]), vector_rows(TERMS[1::2])],
-        "top_terms": [[{"subreddit": n, "term": "purr", "rank": 1, "score": 0.3} for n in names]],
+        "top_terms": [
+            [
+                {"subreddit": n, "term": "purr", "rank": 1, "score": 0.3, "speakers": 2}
+                for n in names
+            ]
+        ],
         "neighbors": [neighbors(measure, shared_authors=5, lift=1.5) for measure in matrices],
         "weekly_neighbors": [neighbors("term", week=week) for week in WEEKS],
         "weekly_subreddits": [
             [
-                {"week": week, "subreddit": name, "n_comments": 20, "partial": False}
+                {
+                    "week": week,
+                    "subreddit": name,
+                    "n_comments": 20,
+                    "partial": False,
+                    "n_subreddits": len(names),
+                }
                 for name in names
             ]
             for week in WEEKS

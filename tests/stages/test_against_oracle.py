@@ -1,5 +1,6 @@
 """Every published number equals the obvious implementation's, however the work is cut up."""
 
+import random
 import time
 from collections import Counter
 from datetime import date
@@ -9,7 +10,7 @@ import pytest
 from pytest import approx
 
 import oracle
-from corpus import TINY, Built, generate, write, write_months
+from corpus import TINY, WORDS, Built, generate, write, write_months
 
 CLASSIC = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
 COMMON = {
@@ -24,10 +25,52 @@ COMMON = {
 }
 CASES = {
     "spark": (1, {"spark": True, "sizes": TINY, "top_n": 9, "top_k": 5}),
-    "whole": (2, {"min_shared_authors": 1, "publish_author_vectors": True}),
-    "filtered": (3, {"min_df": 1, "max_df": 6, "relevancy_visits": "comments", "top_k": 3}),
+    "whole": (2, {"min_speakers": 3, "min_shared_authors": 1, "publish_author_vectors": True}),
+    "filtered": (
+        3,
+        {"min_speakers": 1, "min_df": 1, "max_df": 6, "relevancy_visits": "comments", "top_k": 3},
+    ),
     "threshold": (4, {"sizes": TINY, "similarity_threshold": 0.3, "min_shared_authors": 0}),
 }
+
+
+GERMAN = [
+    "das ist eine schwere frage",
+    "wir haben die wahl und die zeit",
+    "ich habe keine zeit mehr",
+]
+
+
+def awkward(rows, seed):
+    """Words of one to six people, copies, notices, and a subreddit in German."""
+    rng = random.Random(seed)
+
+    def like(row, number, **changes):
+        return (
+            row | {"id": f"odd{number}", "created_utc": row["created_utc"] + 1 + number} | changes
+        )
+
+    changes = [
+        {"author": f"Rare{n % people}", "body": f"rare{people} thing{people} kab. the"}
+        for people in range(1, 7)
+        for n in range(12)
+    ]
+    pasted = "the same long advert is pasted by nobody in the end"
+    changes += [{"author": "[deleted]", "body": body} for body in (pasted, "a short advert") * 9]
+    changes += [{"author": f"Paster{n}", "body": f"{pasted} again"} for n in range(9)]
+    changes += [{"author": "alpha-ModTeam"}, {"distinguished": "moderator"}] * 15
+    changes += [
+        {
+            "subreddit": "de",
+            "author": f"User{n % 12}",
+            "body": ". ".join(rng.sample(GERMAN, 2)) + f". kab {WORDS[n]}",
+        }
+        for n in range(50)
+    ]
+    changes += [
+        {"subreddit": "beta", "body": f"they die in the {word}. zeit"} for word in WORDS[:8]
+    ]
+    return [like(rng.choice(rows[:200]), n, **change) for n, change in enumerate(changes)]
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -35,6 +78,7 @@ def case(request, tmp_path_factory):
     seed, settings = CASES[request.param]
     folder = tmp_path_factory.mktemp(request.param)
     rows = generate(seed)  # across a year's end, and weeks that span two dumps
+    rows += awkward(rows, seed)
     write_months(folder / "dumps", rows)
     write(folder / "dumps" / "alpha_comments.jsonl", [r for r in rows if r["subreddit"] == "Alpha"])
     with pytest.MonkeyPatch.context() as patch:
@@ -42,10 +86,9 @@ def case(request, tmp_path_factory):
         time.tzset()
         built = Built(folder / "home", folder / "dumps", **COMMON | settings)
     time.tzset()
-    said = [words for row in oracle.speaking(rows) for words in oracle.sentences(row)]
-    phrases = oracle.phrases(said, 5, 2)
+    phrases = oracle.phrases(rows, 5, 2, built.settings.min_speakers)
     names = oracle.top(rows, built.settings.top_n, 4)
-    return built, rows, phrases, oracle.Oracle(rows, names, phrases, built.settings)
+    return built, rows, phrases, oracle.Oracle(rows, names, phrases, built)
 
 
 def assert_same_neighbors(published, expected, measure):
@@ -60,6 +103,8 @@ def assert_same_neighbors(published, expected, measure):
 
 def assert_same_weights(published, expected):
     weights = ("tf", "relative_tf", "idf", "tf_idf")
+    for row in published:
+        assert row["speakers"] == len(expected.speakers[row["subreddit"], row["term"]]), row
     got = {(r["subreddit"], r["term"], w): r[w] for r in published for w in weights}
     assert got == approx(
         {
@@ -75,6 +120,8 @@ def test_phrases(case):
     built, _, phrases, _ = case
     got = {row["phrase"]: row for row in built.table("phrases")}
     assert {"new york city", "state of the art"} <= set(got) and "of the" not in got
+    assert "das ist" not in got and "schwere frage" in got
+    assert min(n for n in range(1, 7) if f"rare{n} thing{n}" in got) == built.settings.min_speakers
     assert {p: row["count"] for p, row in got.items()} == {p: v[0] for p, v in phrases.items()}
     assert {p: row["pmi"] for p, row in got.items()} == approx(
         {p: v[1] for p, v in phrases.items()}
@@ -85,13 +132,18 @@ def test_subreddits(case):
     built, rows, _, expected = case
     sizes = Counter(row["subreddit"].lower() for row in oracle.public(rows))
     ranked = sorted(sizes, key=lambda name: (-sizes[name], name))
-    assert built.table("subreddits") == [
+    published = built.table("subreddits")
+    assert {row.pop("language") for row in published if row["subreddit"] == "de"} == {"de"}
+    assert [row | {"language": None} for row in published] == [
         {
             "subreddit": name,
             "n_comments": sizes[name],
             "n_authors": len(expected.authors[name]),
             "comments_rank": ranked.index(name) + 1,
             "nsfw": None,
+            "adult": False,
+            "adult_source": "inferred",
+            "language": None,
             "included": name in expected.names,
             "excluded_reason": None if name in expected.names else "below_top_n",
         }
@@ -125,7 +177,11 @@ def test_top_terms(case):
     built, _, _, expected = case
     wanted = []
     for name, terms in expected.term_weights.items():
-        ranked = sorted((-w[1] * w[2], term) for term, w in terms.items() if w[2] > 0)
+        people = {term: len(expected.speakers[name, term]) for term in terms}
+        fewest = min(2, built.settings.min_speakers)
+        ranked = sorted(
+            (-people[t] * w[2], t) for t, w in terms.items() if w[2] and people[t] >= fewest
+        )
         wanted += [(name, term, rank) for rank, (_, term) in enumerate(ranked[:50], 1)]
     assert [(r["subreddit"], r["term"], r["rank"]) for r in built.table("top_terms")] == wanted
 
@@ -156,7 +212,7 @@ def test_weekly_series(case):
     assert sorted({row["week"] for row in tables["subreddits"]}) == weeks
     for week in weeks:
         its_rows = [row for row in rows if oracle.week(row) == week]
-        expected = oracle.Oracle(its_rows, oracle.top(its_rows, 6, 4), phrases, built.settings)
+        expected = oracle.Oracle(its_rows, oracle.top(its_rows, 6, 4), phrases, built, held=rows)
         got = {name: [r for r in table if r["week"] == week] for name, table in tables.items()}
         sizes = Counter(row["subreddit"].lower() for row in its_rows)
         assert [(r["subreddit"], r["n_comments"], r["partial"]) for r in got["subreddits"]] == [
@@ -165,13 +221,15 @@ def test_weekly_series(case):
         assert_same_weights(got["tfidf_terms"], expected)
         for measure in CLASSIC[:3]:
             assert_same_neighbors(got["neighbors"], expected, measure)
-            assert [r[f"density_{measure}"] for r in got["subreddits"]] == approx(
-                [
-                    sum(expected.score(measure, a, b) for b in expected.names if b != a)
-                    for a in expected.names
-                ],
-                abs=1e-8,
-            )
+            placed = [name for name in expected.names if expected.score(measure, name, name)]
+            others = len(expected.names) - 1
+            for row in got["subreddits"]:
+                a, summed = row["subreddit"], None
+                if a in placed and len(placed) > 1:
+                    summed = sum(expected.score(measure, a, b) for b in placed if b != a)
+                assert row[f"density_{measure}"] == approx(summed, abs=1e-8)
+                assert row[f"mean_{measure}"] == approx(summed and summed / others, abs=1e-8)
+                assert row["n_subreddits"] == others + 1
 
 
 @pytest.mark.parametrize("case", ["threshold"], indirect=True)

@@ -11,6 +11,7 @@ from corpus import Built, comment, generate, write, write_months
 from subsim import pipeline
 from subsim.errors import SubsimError
 from subsim.settings import load_settings
+from subsim.stages import plan
 from subsim.status import status
 
 QUICK = {"measures": "term,author", "analysis": False, "phrase_sample": 1, "phrase_min_pmi": 2}
@@ -51,27 +52,52 @@ def test_a_moved_or_touched_file_makes_no_release(first, build, tmp_path):
     assert (again.jobs, again.release.id) == ({}, first.release.id)
 
 
-def test_a_new_month_is_the_only_one_counted(first, build, tmp_path):
-    january = write_months(tmp_path / "new", generate(8, 200, "2020-01-01", "2020-02-01"))
+def test_in_a_large_home_a_new_month_is_the_only_one_counted(first, build, tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "ALWAYS_RELEARN", 800)
+    january = write_months(tmp_path / "new", generate(8, 170, "2020-01-01", "2020-02-01"))
     assert pipeline.pending(first.settings, pipeline.Request((january,))) == list(pipeline.STAGES)
     grown = build(january)
     assert {job: grown.jobs[job] for job in TEXT_JOBS} == dict.fromkeys(TEXT_JOBS, 1)
     assert grown.jobs["Weekly series"] == 5  # the week of 30 December, and January's own four
     assert grown.table("phrases") == first.table("phrases")
+    assert grown.provenance["phrase_list"]["months"] == ["2019-10 to 2019-12"]
+    assert "comments of 2019-10 to 2019-12," in (grown.release.path / "README.md").read_text()
     partial = {row["week"] for row in grown.table("weekly_subreddits") if row["partial"]}
     assert partial == {date(2019, 9, 30), date(2020, 1, 27)}
 
 
-def test_phrases_are_learnt_again_on_request_or_doubling(first, build, tmp_path):
-    more = write_months(tmp_path / "a", generate(8, 200, "2020-01-01", "2020-02-01"))
-    relearnt = build(more, relearn_phrases=True, weekly=False)
-    assert relearnt.provenance["phrase_list"]["learned_from_comments"] == 900
-    assert relearnt.jobs["Pass 2: counting"] == 4
+def test_the_same_dumps_give_the_same_release_in_any_batches(build, tmp_path):
+    january = generate(8, 60, "2020-01-01", "2020-02-01")
+    grown = build(write_months(tmp_path / "new", january))
+    at_once = Built(tmp_path / "other", write_months(tmp_path / "all", ROWS + january), **QUICK)
+    assert grown.release.id == at_once.release.id
+    assert grown.provenance["phrase_list"]["learned_from_comments"] == 760
+
+
+def test_a_list_with_the_same_phrases_recounts_nothing(build, tmp_path):
+    built = build(
+        write(tmp_path / "x_comments.jsonl", [comment("x", body="[removed]", time="2020-03-01")])
+    )
+    assert built.provenance["phrase_list"]["learned_from_comments"] == 701
+    assert built.jobs["Pass 2: counting"] == 1
+
+
+def test_a_large_home_learns_again_on_request_or_at_a_quarter_more(
+    first, build, tmp_path, monkeypatch
+):
+    def learnt_from(month, comments, **settings):
+        rows = generate(month, comments, f"2020-0{month}-01", f"2020-0{month}-28")
+        built = build(write_months(tmp_path / f"{month}", rows), weekly=False, **settings)
+        return built.provenance["phrase_list"]["learned_from_comments"]
+
+    monkeypatch.setattr(plan, "ALWAYS_RELEARN", 100)
+    assert learnt_from(1, 100, relearn_phrases=True) == 800
     assert build(relearn_phrases=True, weekly=False).jobs == {}
-    doubled = write_months(tmp_path / "b", generate(9, 900, "2020-02-01", "2020-03-01"))
-    assert build(doubled, weekly=False).provenance["phrase_list"]["learned_from_comments"] == 1800
+    assert (learnt_from(2, 199), learnt_from(3, 1)) == (800, 1000)
     lent = build(phrases_from=first.release.id, weekly=False)
     assert lent.table("phrases") == first.table("phrases")
+    with pytest.raises(SubsimError, match="learnt with a min_speakers of 5"):
+        build(phrases_from=first.release.id, min_speakers=6)
 
 
 def test_lists_with_other_settings_live_side_by_side(first, build):
@@ -98,7 +124,7 @@ def test_a_period_is_widened_to_whole_cells_and_tokenises_nothing(build):
     )
     rows = [r for r in ROWS if date(2019, 11, 1) <= oracle.day(r) <= date(2019, 12, 8)]
     phrases = {row["phrase"] for row in period.table("phrases")}
-    expected = oracle.Oracle(rows, oracle.top(rows, 100, 1), phrases, period.settings)
+    expected = oracle.Oracle(rows, oracle.top(rows, 100, 1), phrases, period, held=ROWS)
     assert {(r["subreddit"], r["term"]): r["tf"] for r in period.table("tfidf_terms")} == {
         (name, term): weights[0]
         for name, terms in expected.term_weights.items()
@@ -114,7 +140,7 @@ def test_excluded_authors_give_no_terms_and_no_authorship(build, tmp_path):
     assert "Reading dumps" not in built.jobs
     phrases = {row["phrase"] for row in built.table("phrases")}
     names = oracle.top(ROWS, 100, 10)
-    expected = oracle.Oracle(ROWS, names, phrases, built.settings, ["user0", "user1"])
+    expected = oracle.Oracle(ROWS, names, phrases, built, ["user0", "user1"])
     subreddits = {row["subreddit"]: row for row in built.table("subreddits")}
     assert subreddits["alpha"]["n_authors"] == len(expected.authors["alpha"])
     assert subreddits["alpha"]["n_comments"] == sum(r["subreddit"] == "Alpha" for r in ROWS)
@@ -123,9 +149,11 @@ def test_excluded_authors_give_no_terms_and_no_authorship(build, tmp_path):
 
 
 def test_every_reason_for_leaving_out(build, tmp_path):
-    with pytest.raises(SubsimError, match="exclude_nsfw needs submissions"):
-        build(exclude_nsfw=True)
-    adult = [("Alpha", True), ("alpha", False), ("beta", True), ("beta", False), ("beta", False)]
+    adult = [("Alpha", True), ("alpha", False)] * 2 + [
+        ("beta", True),
+        ("beta", False),
+        ("beta", False),
+    ]
     posts = [comment(f"p{n}", name, over_18=flag) for n, (name, flag) in enumerate(adult)]
     write(tmp_path / "new" / "RS_2019-10.zst", posts)
     extra = [comment("x", "small"), comment("y", "later", time="2020-03-01")]

@@ -10,6 +10,7 @@ from subsim.cli.printing import print_json, print_table
 from subsim.messages import counted, printable
 from subsim.reader.wording import score_text
 from subsim.settings import Settings
+from subsim.slurs import mask_slurs
 
 if TYPE_CHECKING:
     from subsim.reader.snapshot import Row, Snapshot
@@ -58,6 +59,7 @@ def similar(
     minus: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Subtract these.")
     ] = None,
+    adult: Annotated[bool, typer.Option("--adult", help="Show adult subreddits too.")] = False,
     release: Chosen = "latest",
     as_json: AsJson = False,
 ) -> None:
@@ -65,7 +67,7 @@ def similar(
     from subsim.reader.similar import similar
 
     opened = _open(settings, release)
-    found = similar(opened, name, measure, k, _names(plus), _names(minus))
+    found = similar(opened, name, measure, k, _names(plus), _names(minus), adult)
     if as_json:
         return print_json(asdict(found))
     if found.why_empty:
@@ -77,14 +79,17 @@ def similar(
     print(printable(f"Nearest to {subject} by {found.measure} ({_source(opened)})"), end="\n\n")
     columns = {
         "#": [str(row["rank"]) for row in rows],
-        "subreddit": [f"r/{row['neighbor']}{' (adult)' if row['nsfw'] else ''}" for row in rows],
+        "subreddit": [f"r/{row['neighbor']}{' (adult)' if row['adult'] else ''}" for row in rows],
         "score": [score_text(found.measure, row["score"]) for row in rows],
         "comments": [f"{row['n_comments']:,}" for row in rows],
     }
     if any(row["lift"] is not None for row in rows):
         columns["shared authors"] = [f"{row['shared_authors']:,}" for row in rows]
         columns["lift"] = ["–" if row["lift"] is None else f"{row['lift']:,.1f}" for row in rows]
-    print_table(columns, "subreddit")
+    if rows:
+        print_table(columns, "subreddit")
+    if found.n_hidden:
+        print(f"\n{counted(found.n_hidden, 'adult subreddit')} hidden; --adult shows them.")
 
 
 @commands.command()
@@ -98,6 +103,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why two subreddits are alike: scores and ranks, shared authors and shared terms."""
+    from subsim.contracts import SIGNAL_MEANINGS
     from subsim.reader.explain import explain
 
     opened = _open(settings, release)
@@ -117,24 +123,30 @@ def explain(
             },
             "measure",
         )
+    if shares := found.blend_shares:
+        signals = {"signal": list(shares), "of blend": [f"{s:.0%}" for s in shares.values()]}
+        print()
+        print_table(signals | {"": [SIGNAL_MEANINGS[name] for name in shares]}, "signal", "")
+    if found.language:
+        print("\n" + found.language.in_words)
     print("\n" + printable(found.authors_in_words()))
     if not (terms := found.terms):
         return
 
     def counts(heading: str, rows: list["Row"]) -> dict[str, list[str]]:
         return {
-            heading: [row["term"] for row in rows],
+            heading: [mask_slurs(row["term"]) for row in rows],
             f"in {a}": [f"{row['count_a']:,}" for row in rows],
             f"in {b}": [f"{row['count_b']:,}" for row in rows],
         }
 
     print(f"\nThey share {counted(terms.n_shared, 'term')}.")
     if terms.contributing:
-        shares = [f"{row['contribution'] / terms.cosine:.2%}" for row in terms.contributing]
+        parts = [f"{row['contribution'] / terms.cosine:.2%}" for row in terms.contributing]
         print()
         print_table(counts("much used in both", terms.characteristic), "much used in both")
         print()
-        adding = counts("adding most", terms.contributing) | {"of the term score": shares}
+        adding = counts("adding most", terms.contributing) | {"of the term score": parts}
         print_table(adding, "adding most")
 
 

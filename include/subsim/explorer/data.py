@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, Response
 from subsim.explorer.pages import listing
 from subsim.explorer.visit import ThisVisit
 from subsim.names import clean_name
+from subsim.reader.similar import FACTS
 from subsim.release.measures import traits
 
 router = APIRouter()
@@ -35,8 +36,8 @@ def weeks(visit: ThisVisit, subreddit: str, neighbor: str | None = None) -> Resp
 
 @router.get("/api/map")
 def points(visit: ThisVisit, focus: str = "") -> Response:
-    release = visit.release
-    names = [name for name in release.places if name == focus or visit.shows(name)]
+    release, visit.subject = visit.release, focus
+    names = visit.shown(release.places)
     clusters = release.cluster_of
     return JSONResponse(
         {
@@ -60,11 +61,11 @@ def download(visit: ThisVisit, typed: str, measure: str | None = None) -> Respon
     name = visit.release.find(typed)
     found = listing(visit, name, measure, k=None)
     fixed = {"release": visit.release.id, "measure": found.measure, "subreddit": name}
-    columns = [*fixed, "neighbor", "rank", "score", "shared_authors", "lift", "n_comments", "nsfw"]
+    columns = [*fixed, "neighbor", "rank", "score", "shared_authors", "lift", *FACTS]
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({key: _cell(v) for key, v in (fixed | row).items()} for row in found.rows)
+    writer.writerows({key: _cell(v) for key, v in (fixed | row).items()} for row in found.neighbors)
     saved_as = quote(f"{name}-{found.measure}.csv", safe="")
     return Response(
         text.getvalue(),

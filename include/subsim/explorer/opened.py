@@ -9,6 +9,7 @@ from pathlib import Path
 from subsim.explorer.weekly_charts import WeeklyCharts
 from subsim.names import clean_name
 from subsim.reader.snapshot import Row, Snapshot
+from subsim.slurs import mask_slurs
 
 
 @dataclass(frozen=True)
@@ -30,21 +31,27 @@ class OpenRelease(Snapshot):
         return name in self.adults
 
     @cached_property
-    def adults(self) -> set[str]:
-        return {name for name, facts in self.included.items() if facts["nsfw"]}
-
-    @cached_property
     def clusters(self) -> dict[int, Cluster]:
         """By id, from the one with most members."""
+        return self._groups("cluster", "label")
+
+    def _groups(self, column: str, label_column: str) -> dict[int, Cluster]:
         members = defaultdict(list)
         for row in self.optional("clusters"):
-            if row["cluster"] is not None:
-                members[row["cluster"], row["label"]].append(row["subreddit"])
+            if row.get(column) is not None:
+                members[row[column], row[label_column]].append(row["subreddit"])
         found = [
-            Cluster(number, label or f"Cluster {number}", sorted(names, key=self._size_rank))
+            Cluster(
+                number, mask_slurs(label or f"Cluster {number}"), sorted(names, key=self._size_rank)
+            )
             for (number, label), names in members.items()
         ]
         return {each.id: each for each in sorted(found, key=lambda c: (-len(c.members), c.id))}
+
+    @cached_property
+    def community_of(self) -> dict[str, Cluster]:
+        communities = self._groups("community", "community_label").values()
+        return {name: community for community in communities for name in community.members}
 
     def _size_rank(self, name: str) -> int:
         return self.included[name]["comments_rank"]

@@ -1,6 +1,5 @@
 """The explorer's pages. They are rendered here; scripts add only type-ahead and charts."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -11,8 +10,7 @@ from subsim.explorer.visit import ThisVisit, Visit
 from subsim.names import clean_name
 from subsim.periods import months_between
 from subsim.reader.explain import explain
-from subsim.reader.similar import similar
-from subsim.reader.snapshot import Row
+from subsim.reader.similar import Similar, similar
 from subsim.release import layout
 from subsim.release.catalog import read_catalog
 from subsim.release.comparison import read_changes
@@ -28,22 +26,8 @@ SIDES = {
 router = APIRouter()
 
 
-@dataclass(frozen=True)
-class Listing:
-    measure: str
-    rows: list[Row]
-    n_more: int
-    n_hidden: int  # adult subreddits that would be among the rows
-    why_empty: str | None
-
-
-def listing(visit: Visit, name: str, measure: str | None, k: int | None) -> Listing:
-    found = similar(visit.release, name, measure)
-    shown = [row for row in found.neighbors if visit.shows(row["neighbor"])]
-    rows = shown[:k]
-    n_more = len(shown) - len(rows)
-    reached = rows[-1]["rank"] if n_more else len(found.neighbors)
-    return Listing(found.measure, rows, n_more, reached - len(rows), found.why_empty)
+def listing(visit: Visit, name: str, measure: str | None, k: int | None) -> Similar:
+    return similar(visit.release, name, measure, k, adult=visit.adult)
 
 
 @router.get("/")
@@ -69,13 +53,13 @@ def subreddit(
 ) -> Response:
     release = visit.release
     name = release.find(typed)
-    facts = release.included[name]
+    facts, visit.subject = release.included[name], name
     main = listing(visit, name, measure, k)
     sides = {}
     for heading, family in SIDES.items():
         if held := [each for each in family if each in release.measures]:
             sides[heading] = listing(visit, name, held[0], 10)
-    names = [{row["neighbor"] for row in side.rows} for side in sides.values()]
+    names = [{row["neighbor"] for row in side.neighbors} for side in sides.values()]
     top_terms = []
     if "top_terms" in release.tables:
         top_terms = release.rows("top_terms", subreddit=name).sort_by("rank")["term"].to_pylist()
@@ -94,6 +78,7 @@ def subreddit(
         in_both=set.intersection(*names) if len(names) == 2 else set(),
         top_terms=top_terms,
         cluster=release.cluster_of.get(name),
+        community=release.community_of.get(name),
         agreement=bands[-1]["agreement"] if bands else None,
     )
 
@@ -107,12 +92,17 @@ def pair(visit: ThisVisit, a: str, b: str) -> Response:
 def subreddit_map(visit: ThisVisit, focus: str = "", cluster: int | None = None) -> Response:
     release = visit.release
     name = release.find(focus) if focus.strip() else None
-    chosen = release.cluster_of.get(name or "")
+    chosen, visit.subject = release.cluster_of.get(name or ""), name
     if cluster is not None:
         if cluster not in release.clusters:
             raise SubsimError(f"Release {release.id} has no cluster {cluster}.")
         chosen = release.clusters[cluster]
-    page = visit.page("map", focus=name, cluster=chosen)
+    page = visit.page(
+        "map",
+        focus=name,
+        cluster=chosen,
+        n_hidden=len(release.places) - len(visit.shown(release.places)),
+    )
     # The library's WebGL scatter plot compiles its drawing commands at run time.
     page.headers["Content-Security-Policy"] = "script-src 'self' 'unsafe-eval'"
     return page

@@ -11,11 +11,14 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subsim import __version__
+from subsim.contracts import SIGNAL_MEANINGS
 from subsim.explorer.opened import Cluster, OpenRelease
+from subsim.language_names import language_name
 from subsim.messages import counted
 from subsim.reader.wording import score_text
 from subsim.release.layout import resolve
 from subsim.release.measures import traits
+from subsim.slurs import mask_slurs
 
 TEMPLATES = Environment(
     loader=PackageLoader("subsim.explorer"),
@@ -24,8 +27,9 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters.update(counted=counted, number="{:,}".format)
+TEMPLATES.filters.update(counted=counted, number="{:,}".format, masked=mask_slurs)
 TEMPLATES.globals.update(traits=traits, score_text=score_text, version=__version__)
+TEMPLATES.globals.update(language_name=language_name, signal_meanings=SIGNAL_MEANINGS)
 
 
 class Visit:
@@ -34,6 +38,7 @@ class Visit:
         self.output: Path = request.app.state.output
         self.chosen = request.query_params.get("release") or None
         self.adult = request.query_params.get("adult") == "1"
+        self.subject: str | None = None  # the subreddit that the page is about
 
     @cached_property
     def release(self) -> OpenRelease:
@@ -67,11 +72,9 @@ class Visit:
     def asset(self, name: str) -> str:
         return self.url("static", name, release=None, adult=None)
 
-    def shows(self, name: str) -> bool:
-        return self.adult or not self.release.is_adult(name)
-
     def shown(self, names: Iterable[str]) -> list[str]:
-        hidden = () if self.adult else self.release.adults
+        adults = self.release.adults
+        hidden = () if self.adult or self.subject in adults else adults
         return [name for name in names if name not in hidden]
 
     def clusters(self) -> list[Cluster]:

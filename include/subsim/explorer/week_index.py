@@ -47,6 +47,11 @@ class WeekIndex:
         """What stands for the text in that column's records; -1 if it never occurs."""
         return self._codes[column].get(text, -1)
 
+    def sizes(self, mondays: np.ndarray) -> np.ndarray:
+        """How many subreddits each of these weeks has."""
+        by_week = {week.monday: len(week.subreddits) for week in self._weeks}
+        return np.array([by_week[monday] for monday in mondays], int)
+
     def records(self, subreddit: str) -> tuple[np.ndarray, np.ndarray]:
         """All the subreddit's records, in order of week, after the Monday of each."""
         code, size = np.int32(self.code("subreddit", subreddit)), self._record.itemsize

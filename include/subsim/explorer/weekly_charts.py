@@ -49,7 +49,8 @@ class WeeklyCharts:
     def series(self, name: str, neighbor: str | None = None) -> dict[str, Any]:
         """Series over every week from the subreddit's first to its last, with None for a gap.
 
-        `lines` has each measure's density, or with a neighbour, the pair's similarity.
+        `lines` has each measure's mean similarity to the week's others or, with a neighbour, the
+        pair's similarity.
         """
         held, own = self._index("weekly_subreddits").records(name)
         weeks = np.arange(held[0], held[-1] + 1, 7) if len(held) else held
@@ -59,7 +60,9 @@ class WeeklyCharts:
             return [by_week.get(week) for week in weeks.tolist()]
 
         if neighbor is None:
-            points = {measure: (held, own[f"density_{measure}"]) for measure in WEEKLY_MEASURES}
+            # From the sums, since a release of format 1 has no means.
+            others = np.maximum(self._index("weekly_subreddits").sizes(held) - 1, 1)
+            points = {m: (held, own[f"density_{m}"] / others) for m in WEEKLY_MEASURES}
         else:
             points = self._similarity(name, neighbor)
         lines = {}

@@ -14,8 +14,11 @@ from scipy import sparse
 
 from subsim.kernels import gram
 from subsim.kernels.lsa import NEGLIGIBLE, unit_rows
-from subsim.kernels.measures import Feature, ratio
+from subsim.kernels.measures import Feature, Signals, ratio
 from subsim.kernels.tfidf import Slab
+
+SIGNALS = ("text", "authors", "names", "mentions", "walks", "circles")
+VIEWS: dict[Feature, str] = {"term": "text", "author": "authors"}
 
 DIMENSIONS = 150
 LISTED = 100  # others that a subreddit keeps for each signal
@@ -30,10 +33,13 @@ FAINT_WALK = 3e-4  # a walk's chance counts by its logarithm from about here
 HALF_TRUST: dict[Feature, float] = {"term": 300, "author": 400}
 DOUBT = 0.1
 
+FULL_AGREEMENT = 2.0  # the standard score, in text or authors, from which names count in full
+
 # The weight of each signal, beside 1 for the cosine of embeddings.
 STANDOUT: dict[Feature, float] = {"term": 0.05, "author": 0.15}
 SPELLING = 1.3
-NAMING = 1.4
+NAME_WORDS = 1.4
+MENTIONS = 2.5
 WALK = 0.075
 OVERLAP = 1.2  # of circles
 OWN_COSINE = 0.2  # where the cosine stands beside the circles that it shaped, or chooses links
@@ -100,11 +106,32 @@ class View:
     def of(
         cls, feature: Feature, counted: np.ndarray, vectors: np.ndarray, listed: sparse.csr_array
     ) -> Self:
-        total, usable = counted
+        every, usable = counted
         placed = vectors.any(axis=1, keepdims=True)
         # What all subreddits have in common tells none apart.
         centred = unit_rows((vectors - vectors.sum(axis=0) / max(1, placed.sum())) * placed)
-        return cls(total, usable / (usable + HALF_TRUST[feature]), centred, mutual(listed))
+        return cls(every, usable / (usable + HALF_TRUST[feature]), centred, mutual(listed))
+
+
+def total(signals: Signals) -> np.ndarray:
+    """The first signal is dense."""
+    whole = signals[0][1].copy()
+    for _, part in signals[1:]:
+        if sparse.issparse(part):
+            entries = part.tocoo()
+            whole[entries.coords] += entries.data
+        else:
+            whole += part
+    return whole
+
+
+def shares(signals: Signals, row: np.ndarray, column: np.ndarray) -> dict[str, np.ndarray]:
+    """Each signal's share of the sum, for these pairs. One against a pair is negative."""
+    parts = {name: np.zeros(len(row)) for name in SIGNALS}
+    for name, part in signals if len(row) else ():
+        parts[name] += (part.tocsr() if sparse.issparse(part) else part)[row, column]
+    whole = np.sum(list(parts.values()), axis=0)
+    return {name: (part / whole).round(4) + 0 for name, part in parts.items()}
 
 
 @dataclass(frozen=True)
@@ -112,37 +139,52 @@ class Likeness:
     """The signals that compare two subreddits directly."""
 
     sure: np.ndarray  # what a subreddit's scores are shrunk by, for want of evidence
-    vectors: np.ndarray
-    standout: sparse.csr_array
-    by_name: sparse.csr_array
+    vectors: dict[Feature, np.ndarray]
+    standout: dict[Feature, sparse.csr_array]
+    by_name: dict[str, sparse.csr_array]
 
     @classmethod
-    def of(
-        cls, views: Mapping[Feature, View], spelling: sparse.csr_array, naming: sparse.csr_array
-    ) -> Self:
+    def of(cls, views: Mapping[Feature, View], by_name: Mapping[str, sparse.csr_array]) -> Self:
         """A subreddit splits its weight between the views by its trust in each."""
         trust = np.sum([view.trust for view in views.values()], axis=0)
         sure = np.sqrt(trust / (trust + DOUBT))
         shares = {f: np.sqrt(ratio(view.trust, trust)) * sure for f, view in views.items()}
-        term, author = (STANDOUT[f] * _scaled(views[f].standout, shares[f]) for f in views)
+        # Names mislead, as india and indiana do, so they count only where text or authors agree.
+        agreement = views["term"].standout.maximum(views["author"].standout) / FULL_AGREEMENT
         return cls(
             sure,
-            np.hstack([view.vectors * shares[f][:, None] for f, view in views.items()]),
-            term + author,
-            _scaled(SPELLING * mutual(spelling) + NAMING * naming, sure),
+            {f: view.vectors * shares[f][:, None] for f, view in views.items()},
+            {f: STANDOUT[f] * _scaled(view.standout, shares[f]) for f, view in views.items()},
+            {
+                name: _scaled(signal * agreement.minimum(1), sure)
+                for name, signal in by_name.items()
+            },
         )
 
-    def scores(self, rows: np.ndarray, cosine_weight: float = 1) -> np.ndarray:
-        cosines = self.vectors[rows] @ self.vectors.T
-        # Names mislead, as meteorology and futurology do, unless something else agrees.
-        by_name = self.by_name[rows] * np.clip(0.5 + cosines, 0, 1)
-        # Being unalike always counts in full.
-        return np.minimum(cosines, cosine_weight * cosines) + (self.standout[rows] + by_name)
+    def signals(self, rows: np.ndarray, cosine_weight: float = 1) -> Signals:
+        cosines = [(VIEWS[f], vectors[rows] @ vectors.T) for f, vectors in self.vectors.items()]
+        cosine = total(cosines)
+        alike = np.clip(0.5 + cosine, 0, 1)  # sharing the word in the names is not enough
+        weight = np.where(cosine > 0, cosine_weight, 1)  # being unalike always counts in full
+        return [
+            *((name, part * weight) for name, part in cosines),
+            *((VIEWS[f], standout[rows]) for f, standout in self.standout.items()),
+            *((name, signal[rows] * alike) for name, signal in self.by_name.items()),
+        ]
+
+
+def name_signals(
+    spelling: sparse.csr_array, uses: sparse.csr_array, mentions: sparse.csr_array
+) -> dict[str, sparse.csr_array]:
+    return {
+        "names": SPELLING * mutual(spelling) + NAME_WORDS * uses,
+        "mentions": MENTIONS * mentions,
+    }
 
 
 def links(direct: Likeness, rows: np.ndarray) -> sparse.csr_array:
     """Cubed, so that a walk mostly takes the strongest."""
-    return shortlist(direct.scores(rows, OWN_COSINE), rows, LINKS).power(3)
+    return shortlist(total(direct.signals(rows, OWN_COSINE)), rows, LINKS).power(3)
 
 
 def walk_steps(nearest: sparse.csr_array) -> sparse.csr_array:
@@ -158,19 +200,18 @@ class Closeness:
     direct: Likeness
     steps: sparse.csr_array
 
-    def scores(self, rows: np.ndarray, cosine_weight: float = 1) -> np.ndarray:
+    def signals(self, rows: np.ndarray, cosine_weight: float = 1) -> Signals:
         # Two steps reach few subreddits, and four reach most.
         walks, sure = (self.steps[rows] @ self.steps).T.toarray(order="C"), self.direct.sure
         for _ in range(STEPS - 2):
             walks = self.steps @ walks
-        total = self.direct.scores(rows, cosine_weight)
-        total += np.log1p(walks / FAINT_WALK).T * (WALK * sure[rows, None]) * sure
-        return total
+        walked = np.log1p(walks / FAINT_WALK).T * (WALK * sure[rows, None]) * sure
+        return [*self.direct.signals(rows, cosine_weight), ("walks", walked)]
 
 
 def circles(close: Closeness, rows: np.ndarray) -> sparse.csr_array:
     """Whom each is close to. A small subreddit's circle is steadier than any one of its scores."""
-    circle = shortlist(close.scores(rows), rows, CIRCLE).power(2)
+    circle = shortlist(total(close.signals(rows)), rows, CIRCLE).power(2)
     # Each is in its own, as much as its nearest is, or a lone pair's circles would not meet.
     circle += sparse.csr_array(
         (circle.max(axis=1).toarray(), (range(len(rows)), rows)), circle.shape
@@ -185,11 +226,13 @@ class Blend:
     close: Closeness
     circles: gram.Factor
 
-    def scores(self, rows: np.ndarray) -> np.ndarray:
-        sure = self.close.direct.sure
-        total = self.close.scores(rows, OWN_COSINE)
-        overlap = gram.product([(self.circles, self.circles)], rows, len(sure))
-        total += OVERLAP * np.maximum(overlap - CHANCE_OVERLAP, 0)
-        scores = np.tanh(np.where(total > NEGLIGIBLE, total / 3, 0))
-        scores[np.arange(len(rows)), rows] = sure[rows] > 0
+    def signals(self, rows: np.ndarray) -> Signals:
+        overlap = gram.product([(self.circles, self.circles)], rows, len(self.close.direct.sure))
+        circles = OVERLAP * np.maximum(overlap - CHANCE_OVERLAP, 0)
+        return [*self.close.signals(rows, OWN_COSINE), ("circles", circles)]
+
+    def scores(self, rows: np.ndarray, signals: Signals | None = None) -> np.ndarray:
+        summed = total(signals or self.signals(rows))
+        scores = np.tanh(np.where(summed > NEGLIGIBLE, summed / 3, 0))
+        scores[np.arange(len(rows)), rows] = self.close.direct.sure[rows] > 0
         return scores

@@ -7,10 +7,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from subsim.kernels.function_words import without_accents
+from subsim.kernels.lsa import unit_rows
+from subsim.kernels.measures import ratio
+
 NONE = -1  # the cluster of a subreddit that is in none
-SMALL = 500  # subreddits: up to here k-means is cheap enough to try more
+SMALL = 500  # subreddits: up to here k-means tries more clusters, and smaller ones
 RESOLUTION = 2.0  # of modularity, which at 1 prefers a few broad clusters
 SILHOUETTE_SAMPLE = 2000
+FAINT = 0.2  # of the median subreddit's link weight: what counts against every subreddit's strength
+LEAST_STRENGTH = 0.5
+SMALLEST_COMMUNITY, LARGEST_BRANCH = 5, 34  # which leaves room for strays to join, up to about 40
 LABEL_TERMS = 3
 SAME_CLUSTER = 1 / 3  # the least Jaccard index of the members that both releases have
 
@@ -31,26 +38,45 @@ METHODS = {
 def sweep(method: str, n: int) -> list[float]:
     """The values of the method's parameter that are worth trying on `n` subreddits."""
     if method == "kmeans":
-        scales = np.geomspace(0.6, 1.8, 4 if n > SMALL else 10)
+        # Many subreddits get broad clusters, since communities give the detail.
+        scales = np.geomspace(0.4, 0.75, 4) if n > SMALL else np.geomspace(0.6, 1.8, 10)
         return sorted({max(1, round(scale * n**0.5)) for scale in scales})
     if method == "hdbscan":
         return sorted({max(2, round(scale * min(n, 4000) ** 0.5)) for scale in (0.1, 0.2, 0.4)})
     return [-8.0, -3.0, -1.0]  # in squared distances, which run from 0 to 4
 
 
-def _estimator(method: str, value: float, n: int) -> Any:
+def _ward(links: sparse.csr_array, n_clusters: int) -> Any:
+    """Ward's method, merging only along links. It is quick, and has no random start."""
+    from sklearn.cluster import AgglomerativeClustering
+
+    # A chain through all rows keeps the graph in one piece, as the method requires.
+    connected = links + sparse.eye_array(links.shape[0], k=1)
+    return AgglomerativeClustering(n_clusters, connectivity=connected)
+
+
+def _centres(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    return unit_rows(members @ vectors)
+
+
+def _fit(links: sparse.csr_array, vectors: np.ndarray, method: str, value: float) -> np.ndarray:
     from sklearn import cluster
 
     if method == "kmeans":
-        tries = 1 if n > SMALL else 10
-        return cluster.KMeans(int(value), n_init=tries, max_iter=50, random_state=0)
-    if method == "hdbscan":
-        return cluster.HDBSCAN(int(value), min_samples=2, algorithm="brute", copy=True)
-    return cluster.AffinityPropagation(preference=value, damping=0.8, random_state=0)
+        start = _centres(vectors, _ward(links, int(value)).fit_predict(vectors))
+        estimator = cluster.KMeans(int(value), init=start, max_iter=50, random_state=0)
+    elif method == "hdbscan":
+        estimator = cluster.HDBSCAN(int(value), min_samples=2, algorithm="brute", copy=True)
+    else:
+        estimator = cluster.AffinityPropagation(preference=value, damping=0.8, random_state=0)
+    return estimator.fit_predict(vectors)
 
 
-def partition(vectors: np.ndarray, sizes: np.ndarray, method: str, value: float) -> np.ndarray:
-    """Each row's cluster, numbered from the one with most members."""
+def partition(
+    links: sparse.csr_array, vectors: np.ndarray, sizes: np.ndarray, method: str, value: float
+) -> np.ndarray:
+    """Each row's cluster."""
     # scikit-learn takes a second to import, which only this task should pay.
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.metrics import pairwise_distances_argmin
@@ -62,13 +88,56 @@ def partition(vectors: np.ndarray, sizes: np.ndarray, method: str, value: float)
     if len(fitted) > 1:
         # A clustering that failed to converge shows as such in the selection table.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            found[fitted] = _estimator(method, value, len(fitted)).fit_predict(vectors[fitted])
+            found[fitted] = _fit(links[fitted][:, fitted], vectors[fitted], method, value)
     if len(rest):
         found[rest] = found[fitted][pairwise_distances_argmin(vectors[rest], vectors[fitted])]
-    ids, first, members = np.unique(found[found != NONE], return_index=True, return_counts=True)
-    number = np.full(len(vectors) + 1, NONE)
+    return by_size(found)
+
+
+def by_size(groups: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from the one with most members."""
+    ids, first, members = np.unique(groups[groups != NONE], return_index=True, return_counts=True)
+    number = np.full(len(groups) + 1, NONE)
     number[ids[np.lexsort((first, -members))]] = np.arange(len(ids))
-    return number[found]
+    return number[groups]
+
+
+def strengths(links: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
+    """The share of each row's link weight that stays in its cluster; less if that is faint."""
+    edges, weight = links.tocoo(), links.sum(axis=1)
+    stays = (clusters[edges.row] == clusters[edges.col]) & (clusters[edges.row] != NONE)
+    inside = np.bincount(edges.row, edges.data * stays, len(clusters))
+    typical = np.median(weight[weight > 0]) if weight.any() else 0
+    return ratio(inside, weight + FAINT * typical)
+
+
+def communities(links: sparse.csr_array, vectors: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Each row's community, within its cluster."""
+    found = np.full(len(clusters), NONE)
+    for cluster in np.unique(clusters[clusters != NONE]):
+        (rows,) = np.nonzero(clusters == cluster)
+        found[rows] = found.max() + 1 + _divide(links[rows][:, rows], vectors[rows])
+    return by_size(found)
+
+
+def _divide(links: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
+    """Cut Ward's tree into small branches. Members of the tiny ones join the nearest other."""
+    if (n := len(vectors)) <= LARGEST_BRANCH:
+        return np.zeros(n, int)
+    branches = [[row] for row in range(n)]  # by node; empty once it is too large, or merged
+    for merged in _ward(links, 1).fit(vectors).children_:
+        both = [row for node in merged for row in branches[node]]
+        fits = all(branches[node] for node in merged) and len(both) <= LARGEST_BRANCH
+        branches.append(both if fits else [])
+        for node in merged if fits else ():
+            branches[node] = []
+    found = np.full(n, NONE)
+    for number, rows in enumerate(b for b in branches if len(b) >= SMALLEST_COMMUNITY):
+        found[rows] = number
+    placed = found != NONE
+    likeness = vectors[~placed] @ _centres(vectors[placed], found[placed]).T
+    found[~placed] = likeness.argmax(axis=1)
+    return found
 
 
 def modularity(links: sparse.csr_array, clusters: np.ndarray) -> float:
@@ -114,10 +183,13 @@ def labels(members: pl.DataFrame, top_terms: pl.DataFrame) -> pl.DataFrame:
 
 
 def _unlike(ranked: list[str]) -> list[str]:
-    """The first terms, passing over such as "songs" after "song"."""
+    """The first terms, passing over such as "songs" after "song", or "pokémon" after "pokemon"."""
     chosen: list[str] = []
     for term in ranked:
-        if not any(term.startswith(other) or other.startswith(term) for other in chosen):
+        plain = without_accents(term)
+        if not any(
+            plain.startswith(o) or o.startswith(plain) for o in map(without_accents, chosen)
+        ):
             chosen.append(term)
     return chosen[:LABEL_TERMS]
 

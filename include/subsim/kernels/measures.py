@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from subsim.kernels import gram, tfidf
 from subsim.kernels.tfidf import Slab
 
 Feature = Literal["term", "author"]
+Signals = list[tuple[str, Any]]  # names, which may repeat, and dense or sparse arrays to be summed
 FEATURES: tuple[Feature, ...] = ("term", "author")
 
 
@@ -49,12 +50,6 @@ def ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
     return np.divide(numerator, denominator, out=out, where=denominator != 0)
 
 
-class Model(Protocol):
-    """What a measure was fitted to all subreddits to get."""
-
-    def scores(self, rows: np.ndarray) -> np.ndarray: ...
-
-
 @dataclass
 class Strip:
     """Some subreddits against all. Each product is made once, however many measures use it."""
@@ -62,7 +57,7 @@ class Strip:
     spaces: Mapping[Vectors, Space]
     rows: np.ndarray
     visits_by: Vectors = AUTHORS
-    models: Mapping[str, Model] = field(default_factory=dict)
+    models: Mapping[str, Any] = field(default_factory=dict)  # what LSA and blend have fitted
     _products: dict[tuple[Vectors, Vectors], np.ndarray] = field(default_factory=dict)
 
     def product(self, left: Vectors, right: Vectors) -> np.ndarray:
@@ -77,6 +72,11 @@ class Strip:
         if left.upper_strips:
             return gram.mirrored(left.upper_strips, self.rows, n)
         return gram.product(((factor, factor) for factor in left.factors), self.rows, n)
+
+    @cached_property
+    def signals(self) -> Signals:
+        """The parts of blend's sum."""
+        return self.models["blend"].signals(self.rows)
 
     @property
     def shared_authors(self) -> np.ndarray:
@@ -128,6 +128,10 @@ def fitted(name: str, strip: Strip) -> np.ndarray:
     return strip.models[name].scores(strip.rows)
 
 
+def blend(strip: Strip) -> np.ndarray:
+    return strip.models["blend"].scores(strip.rows, strip.signals)
+
+
 @dataclass(frozen=True)
 class Measure:
     feature: Feature
@@ -155,7 +159,7 @@ MEASURES = {
     "relevancy": Measure("author", relevancy),
     "term_lsa": _lsa_measure("term"),
     "author_lsa": _lsa_measure("author"),
-    "blend": Measure("term", partial(fitted, "blend")),  # and authors, where there are any
+    "blend": Measure("term", blend),  # and authors, where there are any
 }
 
 

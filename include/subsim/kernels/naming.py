@@ -14,7 +14,6 @@ from subsim.kernels.tfidf import Slab
 SHORTEST_PIECE = 3
 LONGEST_NGRAM = 5
 LONGEST_NAME = 21
-MENTION = 1.8  # against 1 for using the name as a word
 USERS = 50  # subreddits kept for each word: those that it marks out most
 
 
@@ -83,9 +82,9 @@ def words_in(slab: Slab, weights: np.ndarray, wanted: pl.DataFrame) -> Words:
     return Words(named * used, mentions, users)
 
 
-def naming(by_slab: list[Words]) -> sparse.csr_array:
-    """How much each of a pair mentions the other, or uses the words in its name."""
+def naming(by_slab: list[Words]) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """How much each of a pair uses the words in the other's name; and how much it mentions it."""
     own, mentions, users = (sparse.hstack(side, "csr") for side in zip(*by_slab, strict=True))
     uses, cites = _unit_rows(own) @ users.T, mentions @ users.T
     # The root, since a single mention already says much.
-    return (uses + uses.T + MENTION * (cites + cites.T).sqrt()).tocsr()
+    return (uses + uses.T).tocsr(), (cites + cites.T).sqrt().tocsr()

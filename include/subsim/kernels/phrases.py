@@ -1,13 +1,16 @@
 """Counting n-grams, scoring them by PMI, and putting phrases in place of their words."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from subsim.kernels.function_words import all_function_words
 from subsim.kernels.keys import compiled, keys_of
 from subsim.kernels.lookup import ABSENT, build_table, find, find_all
+from subsim.kernels.stop_words import LIGHT_WORDS
 from subsim.kernels.text import BREAK, Words, is_stop_word
 
 LONGEST = 4
@@ -28,43 +31,59 @@ def _extend(grams: np.ndarray, words: np.ndarray, length: int, n_words: int) -> 
     return np.where(possible, grams[:-1].astype(np.int64) * n_words + words[length - 1 :], ABSENT)
 
 
+def _codes(words: np.ndarray, n_words: int, frequent: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """The codes of the 2-grams at each position, then of the 3-grams, to one past `frequent`."""
+    yield (codes := _extend(words, words, 2, n_words))
+    for length, known in enumerate(frequent, 3):
+        yield (codes := _extend(find_all(build_table(known), codes), words, length, n_words))
+
+
 def count_ngrams(words: np.ndarray, n_words: int, frequent: list[np.ndarray]) -> pl.DataFrame:
     """Count the next longer grams, given the codes of the frequent 2-grams, 3-grams and so on.
 
     `words` numbers the frequent words, with ABSENT for a rare word or a sentence's end.
     """
-    codes = _extend(words, words, 2, n_words)
-    for length, known in enumerate(frequent, 3):
-        codes = _extend(find_all(build_table(known), codes), words, length, n_words)
+    *_, codes = _codes(words, n_words, frequent)
     key, count = np.unique(codes[codes != ABSENT], return_counts=True)
     return pl.DataFrame({"key": key, "count": count})
+
+
+def occurrences(
+    words: np.ndarray, n_words: int, frequent: list[np.ndarray], phrases: pl.DataFrame
+) -> Iterator[np.ndarray]:
+    """For each length, the row of `phrases` that starts at each position, or BREAK."""
+    for length, codes in enumerate(_codes(words, n_words, frequent[:-1]), 2):
+        rows = phrases.with_row_index("row").filter(length=length)
+        found = find_all(build_table(rows["key"].to_numpy()), codes)
+        row = np.append(rows["row"].to_numpy().astype(np.int32), np.int32(BREAK))[found]
+        yield np.append(row, np.full(len(words) - len(row), BREAK, np.int32))
 
 
 def score_phrases(
     words: pl.DataFrame, levels: list[pl.DataFrame], sampled_words: int, min_pmi: float
 ) -> pl.DataFrame:
-    """pmi = ln p(w1..wn) - sum of ln p(wi), for the frequent grams of each length."""
+    """pmi = ln p(w1..wn) - sum of ln p(wi), for the frequent grams that could be phrases."""
 
     def ln_p(count: pl.Expr) -> pl.Expr:
         return (count / sampled_words).log()
 
-    shorter = singles = words.select(
-        phrase="word", apart=ln_p(pl.col("count")), empty=is_stop_word(pl.col("word"))
-    )
+    shorter = singles = words.select(phrase="word", apart=ln_p(pl.col("count")))
     scored = []
-    for level in levels:
+    for length, level in enumerate(levels, 2):
         start, last = shorter[level["key"] // len(words)], singles[level["key"] % len(words)]
         shorter = level.with_columns(
-            phrase=start["phrase"] + " " + last["phrase"],
-            apart=start["apart"] + last["apart"],
-            empty=start["empty"] & last["empty"],
+            phrase=start["phrase"] + " " + last["phrase"], apart=start["apart"] + last["apart"]
         )
-        scored.append(shorter)
+        scored.append(shorter.with_columns(length=length))
+    parts = pl.col("phrase").str.split(" ").list
+    edges = parts.first(), parts.last()
     return (
         pl.concat(scored)
         .with_columns(pmi=(ln_p(pl.col("count")) - pl.col("apart")).round(9))
-        .filter(pl.col("pmi") >= min_pmi, ~pl.col("empty"))
-        .select("phrase", "count", "pmi")
+        .filter(pl.col("pmi") >= min_pmi, *(~is_stop_word(edge) for edge in edges))
+        .filter(*(~edge.is_in(sorted(LIGHT_WORDS)) for edge in edges))
+        .filter(parts.n_unique() > 1)
+        .with_columns(foreign_edge=pl.any_horizontal(e.is_in(all_function_words()) for e in edges))
         .sort("count", "phrase", descending=[True, False])
     )
 

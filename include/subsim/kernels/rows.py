@@ -24,6 +24,7 @@ class Row(msgspec.Struct, gc=False):
     over_18: bool | None = None
     title: str | None = None
     selftext: str | None = None
+    distinguished: str | None = None
     subsim_sample: bool | None = None  # marks what `subsim sample` wrote
 
 
@@ -90,6 +91,7 @@ def parse(block: bytes) -> pl.DataFrame:
             pl.Series("created", [row.created_utc for row in rows], pl.Float64),
             pl.Series("over_18", [row.over_18 for row in rows], pl.Boolean),
             pl.Series("titled", [(r.title, r.selftext) != (None, None) for r in rows], pl.Boolean),
+            pl.Series("distinguished", [row.distinguished for row in rows], pl.String),
             pl.Series("synthetic", [row.subsim_sample for row in rows], pl.Boolean),
             pl.Series("fault", faults, pl.String),
         ]
@@ -141,6 +143,7 @@ def stored(valid: pl.DataFrame, source: int) -> pl.DataFrame:
         body_key=keys_of(body),
         body_bytes=body.str.len_bytes(),
         over_18=pl.col("over_18").fill_null(False),
+        official=pl.col("distinguished").is_in(["moderator", "admin"]).fill_null(False),
         source=pl.lit(source, pl.Int64),
         line="line",
     ).rechunk()[pl.Series(keys).arg_sort()]

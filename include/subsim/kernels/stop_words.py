@@ -32,3 +32,11 @@ STOP_WORDS = frozenset(
         "y'all",
     ]
 )
+
+# Terms on their own, but a phrase that begins or ends with one is filler: "lot of people".
+_LIGHT = """
+able ago amount couple feel feels going kind let looks lot lots made make makes making need needs
+plenty pretty probably say see seems sounds sure take thanks thing things think try trying want
+wanted wants way
+"""
+LIGHT_WORDS = frozenset(_LIGHT.split())

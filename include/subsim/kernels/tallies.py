@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from subsim.kernels.lookup import ABSENT, build_table, find_all
@@ -37,6 +38,26 @@ class Tally:
         shape = len(self.subreddits), len(starts) - 1
         counts = sparse.csc_array((columns.data, columns.indices, starts), shape)
         return type(self)(self.subreddits, self.features[used], counts)
+
+    def with_fewer_voices(self, repeats: pl.DataFrame) -> Self:
+        """Less the `repeats` of each `subreddit_key` and feature `key`. All must be entries."""
+        row = find_all(build_table(self.subreddits), np.array(repeats["subreddit_key"]))
+        column = np.searchsorted(self.features, repeats["key"].to_numpy())
+        cells = row, column.astype(np.int32)
+        fewer = sparse.csc_array(
+            (repeats["repeats"].to_numpy(), cells), self.counts.shape, np.uint64
+        )
+        return type(self)(self.subreddits, self.features, self.counts - fewer)
+
+    def without(self, unwanted: Iterable[tuple[np.ndarray, np.ndarray]]) -> Self:
+        """Each pair marks some rows, and gives the keys of the features that they are to lose."""
+        counts = self.counts.tocsc(copy=True)
+        for rows, keys in unwanted:
+            for column in np.flatnonzero(find_all(build_table(keys), self.features) != ABSENT):
+                entries = slice(counts.indptr[column], counts.indptr[column + 1])
+                counts.data[entries] *= ~rows[counts.indices[entries]]
+        counts.eliminate_zeros()
+        return type(self)(self.subreddits, self.features, counts).by_feature()
 
 
 def _add(tallies: list[Tally], subreddits: np.ndarray) -> Tally:

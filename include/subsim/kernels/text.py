@@ -8,10 +8,12 @@ as its end, so that no stretch is searched twice.
 
 import html
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from subsim.kernels.keys import compiled, first_bytes, in_eights, mix, strings_from
@@ -61,6 +63,15 @@ ADDRESSES = (
     r"[\w.+-]+@[\w-]+\.[\w.]+",
     rf"[a-z0-9.-]+\.(?:(?:{_DOMAINS})\b(?:\.[a-z]{{2}}\b)?(?:/\S*)?|(?:be|it|me)/\S*)",
     r"(?:^|[^\p{L}\p{N}])(?:u/|r/u_|/user/)[\w-]+",
+    r"(?:^|[^a-z0-9])@[a-z0-9_][a-z0-9_.-]*",  # a handle
+    r"[a-z0-9_]+#[0-9]{4}\b",  # one on Discord
+)
+# Telephone and account numbers, friend codes, wallets, keys and hashes.
+IDENTIFIER = r"[0-9]{6}|^[0-9]+(?:\.[0-9]{3,}){2}|^[a-z0-9_]{25,}$|^(?:[a-z_]*[0-9]+[a-z_]+){4}"
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer are written without spaces.
+UNSPACED = (
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff"
+    "\U00020000-\U0003134f]+"
 )
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
 BREAKS = r"[.!?,;:()|\"“”«»—–。、।؟،]"
@@ -86,10 +97,35 @@ class Words:
     ends: np.ndarray  # where each comment stops in the stream
     vocabulary: pl.Series
 
+    def count_in_comments(self, chosen: np.ndarray) -> np.ndarray:
+        """How many of each comment's words are among those chosen from the vocabulary."""
+        return _count_chosen(self.stream, self.ends, np.append(chosen, False).astype(np.uint8))
+
+    def texts(self, comments: np.ndarray, most: int) -> pl.Series:
+        """The first words of some comments, with spaces between them."""
+        streams = pa.LargeListArray.from_arrays(np.append(0, self.ends), self.stream)
+        numbers = pl.Series(streams.take(comments), dtype=pl.List(pl.Int32))
+        numbers = numbers.list.filter(pl.element() != BREAK).list.head(most).to_arrow()
+        words = self.vocabulary.to_arrow().take(numbers.flatten())
+        lists = pa.LargeListArray.from_arrays(numbers.offsets, words)
+        return pl.Series(lists, dtype=pl.List(pl.String)).list.join(" ")
+
+
+@compiled
+def _count_chosen(stream: np.ndarray, ends: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    counts, start = np.zeros(len(ends), np.int64), 0
+    for row, end in enumerate(ends):
+        for at in range(start, end):
+            counts[row] += chosen[stream[at]]  # BREAK, as an index, reaches the 0 at the end
+        start = end
+    return counts
+
 
 def is_stop_word(word: pl.Expr) -> pl.Expr:
-    """A bare number counts as one: it tells nothing alone, but may be part of a phrase."""
-    return word.is_in(sorted(STOP_WORDS)) | word.str.contains(r"^[0-9.,:]+$")
+    """So is a bare number; and a short run of hiragana, which is a Japanese particle or ending."""
+    return word.is_in(sorted(STOP_WORDS)) | word.str.contains(
+        r"^(?:[0-9.,:]+|[\p{Hiragana}ー]{1,4})$"
+    )
 
 
 def strip_markup(bodies: pl.Series) -> pl.Series:
@@ -169,18 +205,42 @@ def _unescape(token: str) -> str:
     return re.sub(ENTITY, lambda entity: html.unescape(f"&{entity[1]}"), token)
 
 
-def clean_tokens(tokens: pl.Series) -> pl.Series:
+def _segment(token: str) -> str:
+    """Put spaces round the words of a script that has none, by ICU's dictionaries."""
+    from icu4py.breakers import WordBreaker
+
+    return re.sub(UNSPACED, lambda run: f" {' '.join(WordBreaker(run[0], 'root'))} ", token)
+
+
+def _rewritten(tokens: pl.Series, chosen: pl.Series, rewrite: Callable[[str], str]) -> pl.Series:
+    """For the few tokens that need Python."""
+    at = chosen.arg_true()
+    return tokens.scatter(at, pl.Series(map(rewrite, tokens.gather(at)), dtype=pl.String))
+
+
+def _without_names(tokens: pl.Series, names: Sequence[str]) -> pl.Series:
+    # Underscores at the ends may be Markdown's, and so may be the loss of a name's own.
+    bare = {name.strip("_-") for name in names} - {""}
+
+    def blank(token: str) -> str:
+        return re.sub(r"[a-z0-9_-]+", lambda n: "," if n[0].strip("_-") in bare else n[0], token)
+
+    return _rewritten(tokens, tokens.str.contains_any(sorted(bare)), blank) if bare else tokens
+
+
+def clean_tokens(tokens: pl.Series, hidden_names: Sequence[str]) -> pl.Series:
     """Each token as a list of words and marks that break a sentence."""
     odd = (~tokens.str.contains(_PLAIN_TOKEN)).arg_true()
     cleaned = tokens.gather(odd)
-    escaped = cleaned.str.contains(ENTITY).arg_true()
-    cleaned.scatter(escaped, pl.Series(map(_unescape, cleaned.gather(escaped)), dtype=pl.String))
+    cleaned = _rewritten(cleaned, cleaned.str.contains(ENTITY), _unescape)
     for pattern, replacement in SPELLING:
         cleaned = cleaned.str.replace_all(pattern, replacement)
     cleaned = cleaned.str.normalize("NFKC").str.to_lowercase()
+    cleaned = _rewritten(cleaned, cleaned.str.contains(UNSPACED), _segment)
     for pattern in ADDRESSES:
         cleaned = cleaned.str.replace_all(pattern, ",")
-    return tokens.str.to_lowercase().scatter(odd, cleaned).str.extract_all(WORD_OR_BREAK)
+    cleaned = _without_names(tokens.str.to_lowercase().scatter(odd, cleaned), hidden_names)
+    return cleaned.str.extract_all(WORD_OR_BREAK)
 
 
 @compiled
@@ -208,12 +268,15 @@ def _expand(
     return stream
 
 
-def tokenise(bodies: pl.Series) -> Words:
+def tokenise(bodies: pl.Series, hidden_names: Sequence[str] = ()) -> Words:
+    """`hidden_names` are authors whose names, in lower case, give no word."""
     tokens, ends, distinct = _distinct_tokens(strip_markup(bodies))
-    lists = clean_tokens(distinct).to_arrow()
+    lists = clean_tokens(distinct, hidden_names).to_arrow()
     encoded = lists.flatten().dictionary_encode()
     found = pl.Series("word", encoded.dictionary, pl.String)
-    is_word = ~found.str.contains(f"^{BREAKS}") & (found.str.len_chars() <= LONGEST_WORD)
+    is_word = ~found.str.contains(f"^{BREAKS}|{IDENTIFIER}") & (
+        found.str.len_chars() <= LONGEST_WORD
+    )
     number = np.where(is_word.to_numpy(), is_word.cum_sum().to_numpy().astype(np.int32) - 1, BREAK)
     starts = np.array(lists.offsets, np.int32)
     stream = _expand(tokens, ends, starts, number[encoded.indices.to_numpy()])

@@ -20,7 +20,7 @@ class Slab:
 
     keys: np.ndarray  # by column, ascending
     df: np.ndarray  # by column: the subreddits that have it
-    kept: np.ndarray  # by column: whether it passes min_df and max_df
+    kept: np.ndarray  # by column: whether it passes min_df, max_df and min_speakers
     largest: np.ndarray  # by row: its largest count in any slab
     starts: np.ndarray  # by row: where its entries start
     column: np.ndarray  # by entry
@@ -68,28 +68,30 @@ def tf_idf(slab: Slab) -> np.ndarray:
 
 
 def weighted_entries(slab: Slab) -> pl.DataFrame:
-    """The entries that pass the df filter, spelt out."""
+    """The entries that pass the filters, spelt out."""
     assert slab.spellings is not None
     return pl.DataFrame(
         {
             "row": slab.by_entry(np.arange(len(slab.largest), dtype=np.int32)),
             "spelling": strings_from(*slab.spellings).take(np.asarray(slab.column)),
             "tf": slab.tf,
+            "speakers": slab.voices,
             **{weight.__name__: weight(slab) for weight in (relative_tf, idf, tf_idf)},
         }
     ).filter(slab.kept[slab.column])
 
 
-def top_terms(entries: pl.DataFrame, k: int) -> pl.DataFrame:
-    """By relative_tf * idf, since tf_idf alone puts typos first. `entries` is sorted by row."""
-    score = (entries["relative_tf"] * entries["idf"]).to_numpy()
+def top_terms(entries: pl.DataFrame, k: int, fewest_speakers: int) -> pl.DataFrame:
+    """By the people who use a term there, times its idf. `entries` is sorted by row."""
+    score = (entries["speakers"] * entries["idf"]).to_numpy()
+    score = score * (entries["speakers"].to_numpy() >= fewest_speakers)
     best = score > 0
     stops = entries["row"].rle().struct.field("len").cum_sum().to_list()
     for start, stop in zip([0, *stops], stops, strict=False):
         if stop - start > k:
             best[start:stop] &= score[start:stop] >= np.partition(score[start:stop], -k)[-k]
     return (
-        entries.select("row", term="spelling", score=score)
+        entries.select("row", "speakers", term="spelling", score=score)
         .filter(best)
         .sort("row", "score", "term", descending=[False, True, False])
         .with_columns(rank=pl.int_range(1, pl.len() + 1).over("row"))

@@ -59,7 +59,7 @@ def run_dags(settings: Settings) -> None:
 def showcase(output: Path) -> Iterator[str]:
     """Neighbours in each planted community or, for real dumps, of subreddits of several sizes."""
     release = open_release(output)
-    table = release.table("subreddits").query("included").sort_values("comments_rank")
+    table = release.table("subreddits").query("included and not adult").sort_values("comments_rank")
     included = list(table.subreddit)
     planted = {c.subreddits[0]: c.subreddits for c in COMMUNITIES.values()}
     synthetic = release.manifest.provenance.synthetic
@@ -67,7 +67,7 @@ def showcase(output: Path) -> Iterator[str]:
     names = [name for name in planted if name in included] if synthetic else spread or included
     matched = 0
     for name in names:
-        neighbours = release.neighbors(name, k=NEIGHBOURS)
+        neighbours = release.neighbors(name, k=None).query("not adult").head(NEIGHBOURS)
         yield f"r/{name:<22} {', '.join(neighbours.neighbor) or neighbours.attrs['why_empty']}"
         matched += len(set(neighbours.neighbor) & set(planted.get(name, ())))
     if synthetic:

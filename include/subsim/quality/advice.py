@@ -11,6 +11,11 @@ MOST_SHRINKAGE = 0.1
 MOST_LEAVING = 0.25
 MOST_CHURN = 0.5
 LEAST_RECALL = 0.95
+LEFT_OUT = {
+    "outside_period": "no comment in the period",
+    "nsfw": "adult",
+    "too_few_authors": "too few authors",
+}
 
 
 def advice(provenance: Provenance, changes: Comparison | None) -> list[Check]:
@@ -19,6 +24,7 @@ def advice(provenance: Provenance, changes: Comparison | None) -> list[Check]:
     return [
         *series_checks(provenance.months),
         _replacements(provenance),
+        *_requests(provenance),
         *_measures(provenance),
         *drift,
     ]
@@ -30,6 +36,31 @@ def _replacements(provenance: Provenance) -> Check:
     notes += [f"manifest.json names all {len(dropped):,} such files."] * (len(dropped) > SHOWN)
     name, rows = "rows dropped by replaced dumps", sum(rows for _, rows in dropped)
     return none_of("inputs", name, rows, " ".join(notes), blocking=False)
+
+
+def _requests(provenance: Provenance) -> list[Check]:
+    """Where the release differs from what its settings ask for."""
+    left_out = [f"{name} ({LEFT_OUT[why]})" for name, why in provenance.names_left_out.items()]
+    first, last = str(provenance.first_day), str(provenance.last_day)
+    since, until = (provenance.settings[name] for name in ("from_date", "to_date"))
+    widened = [f"from_date {since} to {first}"] if since and first < str(since) else []
+    widened += [f"to_date {until} to {last}"] if until and last > str(until) else []
+    return [
+        none_of(
+            "settings",
+            "names in included_subreddits that were left out",
+            len(left_out),
+            f"These names in included_subreddits were left out: {some(left_out, 20)}.",
+            blocking=False,
+        ),
+        none_of(
+            "settings",
+            "dates that were widened",
+            len(widened),
+            f"Counts are kept by week and month, which widened {' and '.join(widened)}.",
+            blocking=False,
+        ),
+    ]
 
 
 def _measures(provenance: Provenance) -> list[Check]:

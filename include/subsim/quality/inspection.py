@@ -45,6 +45,7 @@ def inspect(candidate: Candidate, run: Runner) -> tuple[list[Check], dict[str, i
         tables.get(WEEKLY_SUBREDDITS.name, []),
         settings["top_k"],
         settings["min_shared_authors"],
+        candidate.format_version,
     )
     of_matrices = [
         partial(measure_matrix, measure, file, context.subreddits, tables[NEIGHBORS.name])

@@ -25,6 +25,7 @@ class Context:
     weekly_subreddits: list[Path]
     top_k: int
     min_shared_authors: int
+    format_version: int
 
 
 def included_names(subreddits: list[Path]) -> pl.Series:
@@ -110,7 +111,9 @@ def _of_neighbors(contract: Contract, context: Context) -> Iterator[Fault]:
     yield "cosines or shares above 1", measure.is_in(bounded) & (score > 1 + ROUNDING)
     yield "ranks beyond top_k", pl.col("rank") > context.top_k
     if "shared_authors" in contract.schema.names:
-        floored = [name for name, traits in MEASURES.items() if traits.floored]
+        floored = [
+            name for name, traits in MEASURES.items() if traits.floored(context.format_version)
+        ]
         too_few = pl.col("shared_authors") < context.min_shared_authors
         yield "neighbours under min_shared_authors", measure.is_in(floored) & too_few
 

@@ -14,7 +14,7 @@ from subsim.contracts import WEEKLY_MEASURES
 from subsim.errors import SubsimError
 from subsim.names import clean_name
 from subsim.reader.explain import Explanation, explain
-from subsim.reader.similar import similar
+from subsim.reader.similar import FACTS, similar
 from subsim.reader.snapshot import Snapshot
 
 Names = str | Iterable[str]
@@ -75,9 +75,9 @@ class Release(Snapshot):
         `.attrs` holds the `measure` used, and `why_empty` if there are no rows.
         """
         found = similar(self, subreddit, measure, k, _listed(plus), _listed(minus))
-        columns = ["rank", "neighbor", "score", "shared_authors", "lift", "n_comments", "nsfw"]
+        columns = ["rank", "neighbor", "score", "shared_authors", "lift", *FACTS]
         frame = pd.DataFrame(found.neighbors, columns=columns)
-        frame = frame.astype({"score": float, "lift": float, "nsfw": "boolean"})
+        frame = frame.astype({"score": float, "lift": float, "nsfw": "boolean", "adult": bool})
         frame.attrs = {"measure": found.measure, "why_empty": found.why_empty}
         return frame
 
@@ -128,7 +128,7 @@ class Release(Snapshot):
         measure = self.measure(measure)
         graph = nx.DiGraph(release=self.id, measure=measure)
         for name, facts in self.included.items():
-            kept = {key: facts[key] for key in ("n_comments", "n_authors", "nsfw")}
+            kept = {key: facts[key] for key in ("n_authors", "language", *FACTS)}
             # Gephi shows `label`, and igraph looks vertices up by `name`.
             graph.add_node(name, label=name, name=name, **_known(kept))
         for table in {"clusters", "map"}.intersection(self.tables):

@@ -1,16 +1,20 @@
 """Why two subreddits are alike: their terms, their authors, and their place in each measure."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import prod, sqrt
 
 import numpy as np
 import pyarrow.compute as pc
 
+from subsim.contracts import SIGNAL_MEANINGS
 from subsim.errors import SubsimError
+from subsim.language_names import language_name
 from subsim.messages import counted
 from subsim.reader.files import as_numpy
 from subsim.reader.snapshot import Row, Snapshot, check_count
 from subsim.release.measures import traits
+
+BEYOND_LANGUAGE = 1.25  # times the term cosine that a shared language would give
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,24 @@ class Terms:
     cosine: float
     # Each row has term, count_a, count_b, and its contribution to the cosine.
     contributing: list[Row]  # by contribution, which favours the rare
-    characteristic: list[Row]  # by relative_tf * idf in both, which favours the much used
+    characteristic: list[Row]  # by speakers * idf in both, which favours the much used
+
+
+@dataclass(frozen=True)
+class SharedLanguage:
+    """Two subreddits in one language other than English share words, whatever their topics."""
+
+    code: str
+    alone: bool | None  # their terms are no closer than it makes others'; None if too few show
+
+    @property
+    def in_words(self) -> str:
+        both = f"Both are written in {language_name(self.code)}"
+        if self.alone is None:
+            return f"{both}, so their words may be alike by language alone."
+        if self.alone:
+            return f"{both}, and their words are alike by language alone, as others' are."
+        return f"{both}, and their words are more alike than that language alone would make them."
 
 
 @dataclass(frozen=True)
@@ -53,6 +74,9 @@ class Explanation:
     measures: list[Standing]
     authors: Authors
     terms: Terms | None
+    # Each signal's share of the blend score, largest first, if either is the other's neighbour.
+    blend_shares: dict[str, float]
+    language: SharedLanguage | None
 
     def authors_in_words(self) -> str:
         authors = self.authors
@@ -100,7 +124,31 @@ def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanat
         for measure in release.measures
         if measure not in release.provenance.empty_measures
     ]
-    return Explanation(release.id, a, b, standings, authors, terms)
+    language = _shared_language(release, a, b, terms.cosine) if terms else None
+    shares = _blend_shares(release, a, b)
+    return Explanation(release.id, a, b, standings, authors, terms, shares, language)
+
+
+def _blend_shares(release: Snapshot, a: str, b: str) -> dict[str, float]:
+    for one, other in ((a, b), (b, a)) if "blend_signals" in release.tables else ():
+        for row in release.rows("blend_signals", subreddit=one, neighbor=other).to_pylist():
+            shares = {name: round(row[name], 4) for name in SIGNAL_MEANINGS if row[name]}
+            return dict(sorted(shares.items(), key=lambda share: -share[1]))
+    return {}
+
+
+def _shared_language(release: Snapshot, a: str, b: str, cosine: float) -> SharedLanguage | None:
+    code = release.included[a]["language"]
+    if code in (None, "en") or release.included[b]["language"] != code:
+        return None
+    in_it = (name for name, facts in release.included.items() if facts["language"] == code)
+    others = [name for name in in_it if name not in (a, b)][:2]
+    if len(others) < 2 or not (between := _terms(release, others[0], others[1], 1).cosine):
+        return SharedLanguage(code, None)
+    # By language alone, a cosine is a product of two factors, each growing with a subreddit's
+    # size. The two largest others in the language give what those factors are.
+    with_others = [_terms(release, name, other, 1).cosine for name in (a, b) for other in others]
+    return SharedLanguage(code, cosine <= BEYOND_LANGUAGE * sqrt(prod(with_others)) / between)
 
 
 def _listed(release: Snapshot, name: str, neighbor: str) -> dict[str, Row]:
@@ -147,7 +195,9 @@ def _from_overlap(
 
 
 def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
-    columns = ["term", "tf", "idf", "tf_idf"]
+    # Top terms rank by this. A release of format 1 does not count people.
+    usage = "speakers" if release.manifest.format_version > 1 else "tf"
+    columns = list({"term", "tf", "idf", "tf_idf", usage})
     x, y = (release.rows("tfidf_terms", columns, subreddit=name) for name in (a, b))
     places = pc.index_in(x["term"], value_set=y["term"])
     in_x, in_y = x.filter(pc.is_valid(places)), y.take(pc.drop_null(places))
@@ -157,8 +207,7 @@ def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
     norms = np.linalg.norm(as_numpy(x["tf_idf"])) * np.linalg.norm(as_numpy(y["tf_idf"]))
     contribution = as_numpy(in_x["tf_idf"]) * as_numpy(in_y["tf_idf"]) / norms
     count_a, count_b = as_numpy(in_x["tf"]), as_numpy(in_y["tf"])
-    # Each subreddit's largest tf is a constant, so this orders as the two top_terms scores do.
-    prominence = as_numpy(in_x["idf"]) ** 2 * count_a * count_b
+    prominence = as_numpy(in_x["idf"]) ** 2 * as_numpy(in_x[usage]) * as_numpy(in_y[usage])
 
     def top(weights: np.ndarray) -> list[Row]:
         least = np.partition(weights, -k)[-k] if k < len(weights) else 0

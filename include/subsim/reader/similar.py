@@ -9,6 +9,8 @@ from subsim.errors import SubsimError
 from subsim.reader.snapshot import Row, Snapshot, check_count
 from subsim.reader.wording import why_no_neighbors
 
+FACTS = ("n_comments", "nsfw", "adult")  # of each neighbour
+
 
 @dataclass(frozen=True)
 class Similar:
@@ -17,8 +19,10 @@ class Similar:
     plus: list[str]
     minus: list[str]
     measure: str
-    neighbors: list[Row]  # rank, neighbor, score, shared_authors, lift, n_comments, nsfw
+    neighbors: list[Row]  # rank, neighbor, score, shared_authors, lift, n_comments, nsfw, adult
     why_empty: str | None
+    n_hidden: int  # adult subreddits that would be among them
+    n_more: int  # others that could be shown after them
 
 
 def similar(
@@ -28,8 +32,12 @@ def similar(
     k: int | None = None,
     plus: Sequence[str] = (),
     minus: Sequence[str] = (),
+    adult: bool = True,
 ) -> Similar:
-    """The first k neighbours, by the measure or else by the first that gives this subreddit any."""
+    """The first k neighbours, by the measure or else by the first that gives this subreddit any.
+
+    Without `adult`, adult subreddits are hidden, unless one of those asked about is adult.
+    """
     check_count(k)
     name = release.find(subreddit)
     plus, minus = list(map(release.find, plus)), list(map(release.find, minus))
@@ -43,12 +51,15 @@ def similar(
         lists = ((each, release.ranked(name, each)) for each in release.measures)
         measure, rows = next((found for found in lists if found[1]), (release.measures[0], []))
 
+    hidden = () if adult or release.adults.intersection([name, *plus]) else release.adults
+    shown = [row for row in rows if row["neighbor"] not in hidden]
     neighbors = [
-        row | {key: release.included[row["neighbor"]][key] for key in ("n_comments", "nsfw")}
-        for row in rows[:k]
+        row | {key: release.included[row["neighbor"]][key] for key in FACTS} for row in shown[:k]
     ]
-    why = None if rows else why_no_neighbors(release.included[name], measure, release.provenance)
-    return Similar(release.id, name, plus, minus, measure, neighbors, why)
+    n_more = len(shown) - len(neighbors)
+    n_hidden = (neighbors[-1]["rank"] if n_more else len(rows)) - len(neighbors)
+    why = None if rows else why_no_neighbors(release.included[name], measure, release.manifest)
+    return Similar(release.id, name, plus, minus, measure, neighbors, why, n_hidden, n_more)
 
 
 def _nearest_to_sum(

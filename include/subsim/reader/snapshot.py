@@ -42,10 +42,18 @@ def check_count(k: int | None) -> None:
 class AbsentSubreddit(SubsimError):
     """The release has no results for a name. `facts` is its row of `subreddits`, if it was seen."""
 
-    def __init__(self, name: str, why: str, facts: Row | None, near: list[str]) -> None:
-        guesses = f" Did you mean {', '.join(f'r/{guess}' for guess in near)}?" if near else ""
+    def __init__(
+        self, name: str, why: str, facts: Row | None, near: list[str], adults: set[str]
+    ) -> None:
+        safe = [f"r/{guess}" for guess in near if guess not in adults]
+        guesses = f" Did you mean {', '.join(safe)}?" if safe else ""
         super().__init__(why + guesses)
         self.name, self.why, self.facts, self.near = name, why, facts, near
+
+
+def _filled(facts: Row) -> Row:
+    """A release of format 1 knows no languages, and adult subreddits only by their submissions."""
+    return {"adult": bool(facts["nsfw"]), "language": None} | facts
 
 
 class Snapshot:
@@ -118,12 +126,16 @@ class Snapshot:
     @cached_property
     def included(self) -> dict[str, Row]:
         """The included subreddits, largest first. The rest can be millions, and stay on disk."""
-        found = []
+        found: list[Row] = []
         for path in self.files("subreddits"):
             with reading(path), pq.ParquetFile(path) as parquet:
                 for batch in parquet.iter_batches():
-                    found += batch.filter(batch["included"]).to_pylist()
+                    found += map(_filled, batch.filter(batch["included"]).to_pylist())
         return {row["subreddit"]: row for row in sorted(found, key=lambda r: r["comments_rank"])}
+
+    @cached_property
+    def adults(self) -> set[str]:
+        return {name for name, facts in self.included.items() if facts["adult"]}
 
     @cached_property
     def n_authorships(self) -> int:
@@ -134,7 +146,7 @@ class Snapshot:
         """The name's row of `subreddits`, included or not."""
         if name in self.included:
             return self.included[name]
-        return next(iter(self.rows("subreddits", subreddit=name).to_pylist()), None)
+        return next(map(_filled, self.rows("subreddits", subreddit=name).to_pylist()), None)
 
     def near(self, name: str, limit: int = 5) -> list[str]:
         """Included names a few slips away, closest first; or else those that contain it."""
@@ -154,7 +166,7 @@ class Snapshot:
             return name
         facts = self.seen(name)
         why = why_absent(name, facts, self.provenance)
-        raise AbsentSubreddit(name, why, facts, [] if facts else self.near(name))
+        raise AbsentSubreddit(name, why, facts, [] if facts else self.near(name), self.adults)
 
     def ranked(self, name: str, measure: str) -> list[Row]:
         """The subreddit's published neighbours, nearest first."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from subsim.messages import counted, printable
 from subsim.release.candidate import Provenance
+from subsim.release.layout import Manifest
 from subsim.release.measures import traits
 
 
@@ -33,23 +34,26 @@ def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) 
         "Widen `--from-date` or `--to-date`",
         "not_in_list": "it is not on this release's list of subreddits. "
         "Add it to the `--included-subreddits` file",
-        "nsfw": "at least half of its submissions are marked adult. Build with `--no-exclude-nsfw`",
+        "nsfw": "it is marked adult. Build with `--no-exclude-nsfw`",
         "too_few_comments": f"it has {comments}, and this release asks for "
         f"{settings['min_comments']:,}. Build with `--min-comments {size}{room}`",
+        "too_few_authors": f"it has {counted(facts['n_authors'], 'known author')}. "
+        f"Build with `--min-authors {facts['n_authors']}`",
         "below_top_n": f"it ranks {rank:,} with {comments}, and this release takes the top "
         f"{settings['top_n']:,}. Build with `--top-n {rank}`",
     }
     return f"r/{name} is left out: {reasons[facts['excluded_reason']]} to bring it in."
 
 
-def why_no_neighbors(facts: dict[str, Any], measure: str, provenance: Provenance) -> str:
+def why_no_neighbors(facts: dict[str, Any], measure: str, manifest: Manifest) -> str:
     """Why an included subreddit has no neighbours by a measure."""
+    provenance = manifest.provenance
     name, settings = facts["subreddit"], provenance.settings
     if measure in provenance.empty_measures:
         why = provenance.empty_measures[measure].rstrip(".")
         return f"No subreddit in this release has neighbours by {measure}: {why}."
     opening = f"r/{name} has no neighbours by {measure}"
-    floored = traits(measure).floored
+    floored = traits(measure).floored(manifest.format_version)
     if (floored or measure == "author_lsa") and not facts["n_authors"]:
         return f"{opening}: all of its comments are by deleted or excluded authors."
 
@@ -60,6 +64,8 @@ def why_no_neighbors(facts: dict[str, Any], measure: str, provenance: Provenance
         )
     elif measure.startswith("term"):
         why = "it shares no distinguishing term with another subreddit"
+        if (people := settings.get("min_speakers", 1)) > 1:
+            why += f", of those that {people} people used (`--min-speakers`)"
     else:
         why = "no other subreddit has a positive score"
     if measure in provenance.dimsum_recall:

@@ -39,10 +39,14 @@ class Provenance(BaseModel):
     first_day: date
     last_day: date
     months: list[Month]
-    phrase_list: dict[str, Any]  # id, min_count, sampled_words, learned_from_comments, sources
+    phrase_list: dict[
+        str, Any
+    ]  # id, min_count, sampled_words, learned_from_comments, months, sources
     empty_measures: dict[str, str]  # measure: why it has no neighbours
     dimsum_recall: dict[str, float]  # measure: share of a sample's exact neighbours found
     names_not_found: list[str]  # of included_subreddits
+    names_left_out: dict[str, str] = {}  # of included_subreddits, with the excluded_reason
+    has_authors: bool = True
     planned_rows: dict[str, int] = {}  # by table, for those that are gathered from many parts
 
 

@@ -92,8 +92,10 @@ class Comparison(BaseModel):
 
 
 def _named(label: str, names: list[str], count: int | None = None) -> list[str]:
+    if not names:
+        return [f"{label}: {count:,}"] if count else []
     more = " and others" if count and count > len(names) else ""
-    return [f"{label} ({count or len(names):,}): {some(names, NAMED)}{more}"] if names else []
+    return [f"{label} ({count or len(names):,}): {some(names, NAMED)}{more}"]
 
 
 def _shown(value: Any) -> str:
@@ -118,7 +120,8 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
     try:
         (old_comments, old_names), (new_comments, new_names) = census(old), census(new)
         in_old, in_new = set(old_names), set(new_names)
-        churn = _churn(old, new, [name for name in new_names if name in in_old])
+        unnamed = adults(old) | adults(new)  # they are counted, but not given as examples
+        churn = _churn(old, new, [name for name in new_names if name in in_old], unnamed)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise_if_transient(error, f"the tables of {release_id(before)}")
         raise SubsimError(
@@ -154,8 +157,8 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
         n_included=Change(old=len(old_names), new=len(new_names)),
         n_entered=len(entered),
         n_left=len(left),
-        entered=entered[:NAMED],
-        left=left[:NAMED],
+        entered=[name for name in entered if name not in unnamed][:NAMED],
+        left=[name for name in left if name not in unnamed][:NAMED],
         tables_added=sorted(new.tables.keys() - old.tables.keys()),
         tables_removed=sorted(old.tables.keys() - new.tables.keys()),
         churn=churn,
@@ -172,7 +175,17 @@ def census(release: Candidate) -> tuple[int, list[str]]:
     return n_comments, included.to_series().to_list()
 
 
-def _churn(old: Candidate, new: Candidate, in_both: list[str]) -> dict[str, Churn]:
+def adults(release: Candidate) -> set[str]:
+    from subsim.store.files import scan
+
+    mark = "adult" if release.format_version > 1 else "nsfw"
+    marked = scan(release.tables["subreddits"]).filter("included", mark).select("subreddit")
+    return set(marked.collect().to_series())
+
+
+def _churn(
+    old: Candidate, new: Candidate, in_both: list[str], unnamed: set[str]
+) -> dict[str, Churn]:
     import polars as pl
 
     from subsim.store.files import scan
@@ -189,6 +202,6 @@ def _churn(old: Candidate, new: Candidate, in_both: list[str]) -> dict[str, Chur
     churn = {}
     for measure, listed in sorted(before["measure"].value_counts().iter_rows()):
         lost = dict(gone.filter(measure=measure)["subreddit"].value_counts().iter_rows())
-        most = sorted(lost, key=lambda name: (-lost[name], place[name]))
+        most = sorted(lost.keys() - unnamed, key=lambda name: (-lost[name], place[name]))
         churn[measure] = Churn(share=sum(lost.values()) / listed, most_changed=most[:NAMED])
     return churn

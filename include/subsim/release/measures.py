@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from subsim.release.candidate import FORMAT_VERSION
+from subsim.release.references import HALKO
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -10,7 +13,10 @@ class Traits:
     sentence: str  # for the methods paragraph; {name} is filled in from the settings
     at_most_one: bool = True
     symmetric: bool = True
-    floored: bool = False  # a neighbour needs min_shared_authors
+    floored_since: int | None = None  # the format from which a neighbour needs min_shared_authors
+
+    def floored(self, format_version: int = FORMAT_VERSION) -> bool:
+        return self.floored_since is not None and self.floored_since <= format_version
 
 
 MEASURES = {
@@ -23,26 +29,26 @@ MEASURES = {
         "Authors",
         "Cosine of TF-IDF author vectors: the same people comment.",
         "`author` is the cosine of two subreddits' TF-IDF vectors of authors.",
-        floored=True,
+        floored_since=1,
     ),
     "author_tf": Traits(
         "Author activity",
         "Cosine of comments per author: the same regulars.",
         "`author_tf` is the cosine of authors' relative frequencies, without idf.",
-        floored=True,
+        floored_since=1,
     ),
     "wang": Traits(
         "Shared authors",
         "The number of authors who comment in both.",
         "`wang` is the number of distinct authors who commented in both subreddits.",
         at_most_one=False,
-        floored=True,
+        floored_since=1,
     ),
     "jaccard": Traits(
         "Jaccard",
         "Authors in both, as a share of the authors in either.",
         "`jaccard` is the number of authors in both subreddits over the number in either.",
-        floored=True,
+        floored_since=1,
     ),
     "relevancy": Traits(
         "Relevancy",
@@ -51,29 +57,25 @@ MEASURES = {
         "pay to the other, counted in {relevancy_visits}, against those expected from its size.",
         at_most_one=False,
         symmetric=False,
-        floored=True,
+        floored_since=1,
     ),
     "term_lsa": Traits(
         "Topics",
         "Cosine of term vectors after a truncated SVD.",
         "`term_lsa` is the cosine of unit-length TF-IDF vectors of terms after a randomised "
-        "truncated SVD to at most {lsa_dimensions} dimensions.",
+        f"truncated SVD ({HALKO.short}) to at most {{lsa_dimensions}} dimensions.",
     ),
     "author_lsa": Traits(
         "Audiences",
         "Cosine of author vectors after a truncated SVD.",
         "`author_lsa` is the cosine of unit-length TF-IDF vectors of authors after a randomised "
-        "truncated SVD to at most {lsa_dimensions} dimensions.",
+        f"truncated SVD ({HALKO.short}) to at most {{lsa_dimensions}} dimensions.",
+        floored_since=2,
     ),
     "blend": Traits(
         "Blend",
         "Text and authors together, leaning on whichever has evidence.",
-        "`blend` is a weighted sum, squashed into 0 to 1, of the cosines of deviance-weighted "
-        "vectors of terms and of authors, both after a truncated SVD and standardised within each "
-        "subreddit; of likeness in the subreddits' names; of the chance of a short random walk "
-        "between them over nearest neighbours; and of the overlap of those that each is close to. "
-        "It counts people, not uses, ignores copied comments, and weights text and authors by the "
-        "evidence that each subreddit has of them.",
+        "",  # it depends on the release; see methods.py
     ),
 }
 

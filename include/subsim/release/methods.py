@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from subsim.messages import some
 from subsim.periods import missing_months
 from subsim.release.candidate import Provenance
 from subsim.release.measures import MEASURES
+from subsim.release.references import CHURCH, HALKO, LUI, SALTON, ZADEH
 
 
 def title(provenance: Provenance) -> str:
@@ -49,15 +51,29 @@ def _corpus(provenance: Provenance) -> Iterator[str]:
             f"the largest subreddits, up to {settings['top_n']:,}, whose comment count "
             f"was at least {settings['min_comments']:,}"
         )
-    adult = " and subreddits with at least half of their submissions marked over_18"
+    if settings["min_authors"]:
+        chosen += f", if they had at least {settings['min_authors']:,} known authors"
+    adult = " and subreddits marked adult"
     yield (
         f"Leaving out profile pages{adult if settings['exclude_nsfw'] else ''}, "
         f"we included {chosen}."
     )
     listed = " and a given list of authors" if settings["excluded_authors"] else ""
+    shared = f"{',' if listed else ' and'} moderators' shared accounts"
     yield (
-        f"Comments by AutoModerator{listed} gave no terms and no authorship; those of deleted "
-        "accounts gave terms only."
+        f"Comments by AutoModerator{shared}{listed} gave no terms and no "
+        "authorship, and comments made as a moderator or admin gave no terms."
+    )
+    if provenance.has_authors:
+        yield "A comment by a deleted account gave terms, and was one speaker unless it was a copy."
+    else:
+        yield (
+            "No comment had a known author, so we could not count people: each comment stood for "
+            "one speaker, unless it was a copy."
+        )
+    yield (
+        "A subreddit was marked adult if at least half of its submissions were over_18 or, with "
+        "too few of those, if its explicit words, its name and its neighbours' suggested so."
     )
 
 
@@ -65,21 +81,33 @@ def _features(provenance: Provenance) -> Iterator[str]:
     settings = provenance.settings
     yield (
         "Text was lower-cased and stripped of URLs, Markdown, code blocks, quotations, user "
-        "mentions, placeholders and bot notices."
+        "mentions, identifiers, placeholders and bot notices; scripts without spaces were "
+        "segmented by ICU."
     )
     # A list can outlive the settings of the run that learned it, so its own record comes first.
     learned = settings | provenance.phrase_list
+    months = f" of {some(learned['months'], 3)}" if "months" in learned else ""
     yield (
-        "Sequences of two to four words were merged into phrases if, in a "
-        f"{learned['phrase_sample'] * 100:g}% sample of the comments held when the list was "
-        f"learned, they occurred at least {provenance.phrase_list['min_count']:,} times with a "
-        f"pointwise mutual information of at least {learned['phrase_min_pmi']:g}; English stop "
-        "words were then dropped."
+        "Sequences of two to four words, with no stop word at either end, were merged into phrases "
+        f"if, in a {learned['phrase_sample'] * 100:g}% sample of the comments{months}, they "
+        f"occurred at least {learned['min_count']:,} times with a pointwise mutual information "
+        f"({CHURCH.short}) of at least {learned['phrase_min_pmi']:g}."
     )
     yield (
-        "Terms and authors were weighted by (0.5 + 0.5 tf / max tf) ln(N / df), where max tf is "
-        "the subreddit's largest count, N is the number of included subreddits and df the number "
-        "that have the term or author."
+        "We then dropped English stop words everywhere, and the function words of each "
+        f"subreddit's own language as langid.py ({LUI.short}) identified it."
+    )
+    if (speakers := settings["min_speakers"]) > 1:
+        yield f"A term or phrase was kept only if at least {speakers:,} speakers used it."
+    features, one = (
+        ("Terms and authors", "the term or author")
+        if provenance.has_authors
+        else ("Terms", "the term")
+    )
+    yield (
+        f"{features} were weighted by (0.5 + 0.5 tf / max tf) ln(N / df) ({SALTON.short}), where "
+        "max tf is the subreddit's largest count, N is the number of included subreddits and df "
+        f"the number that have {one}."
     )
     if settings["max_df"]:
         yield f"Vectors kept those with a df from {settings['min_df']:,} to {settings['max_df']:,}."
@@ -90,8 +118,11 @@ def _features(provenance: Provenance) -> Iterator[str]:
 def _measures(provenance: Provenance) -> Iterator[str]:
     settings = provenance.settings
     present = [name for name in settings["measures"] if name not in provenance.empty_measures]
-    yield from (MEASURES[name].sentence.format_map(settings) for name in present)
-    floored = [f"`{name}`" for name in present if MEASURES[name].floored]
+    for name in present:
+        yield (
+            _blend(provenance) if name == "blend" else MEASURES[name].sentence.format_map(settings)
+        )
+    floored = [f"`{name}`" for name in present if MEASURES[name].floored()]
     floor = ""
     if floored and settings["min_shared_authors"]:
         floor = (
@@ -105,11 +136,31 @@ def _measures(provenance: Provenance) -> Iterator[str]:
     if threshold := settings["similarity_threshold"]:
         recalls = [f"{share:.1%} for `{name}`" for name, share in provenance.dimsum_recall.items()]
         yield (
-            f"Pairs for the cosine measures were nominated by DIMSUM sampling (Zadeh and Carlsson) "
+            f"Pairs for the cosine measures were nominated by DIMSUM sampling ({ZADEH.short}) "
             f"at a threshold of {threshold:g} and then scored exactly, and pairs under the "
             "threshold were left out"
             + (f"; recall on a sample was {', '.join(recalls)}." if recalls else ".")
         )
+
+
+def _blend(provenance: Provenance) -> str:
+    vectors = "terms and of authors" if provenance.has_authors else "terms"
+    signals = [
+        f"the cosines of deviance-weighted vectors of {vectors}, both after a truncated SVD "
+        f"({HALKO.short}) and standardised within each subreddit"
+    ]
+    if provenance.settings["blend_names"]:
+        signals.append(
+            "where those agree, the likeness of the two names, and how much each subreddit "
+            "mentions the other or uses the words in its name"
+        )
+    signals.append("the chance of a short random walk between them over nearest neighbours")
+    weighted = ", and weights text and authors by the evidence that each subreddit has of them"
+    return (
+        f"`blend` is a weighted sum, squashed into 0 to 1, of {'; '.join(signals)}; and the "
+        "overlap of the subreddits that each is close to. It counts speakers, not uses, and "
+        f"ignores copied comments{weighted if provenance.has_authors else ''}."
+    )
 
 
 def _weekly(settings: dict[str, Any]) -> Iterator[str]:

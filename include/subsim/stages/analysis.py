@@ -38,7 +38,7 @@ def _write_graph(model: Path, nearest: sparse.csr_array, out: Path) -> int:
     """Write the links, and a vector for each linked subreddit. Return how many those are."""
     links = blend.mutual(nearest)
     # Adding its neighbours' vectors to its own brings every signal of blend into a subreddit's.
-    own = map_arrays(model).close.direct.vectors
+    own = np.hstack(list(map_arrays(model).close.direct.vectors.values()))
     around = links @ own * ratio(1, links.sum(axis=1))[:, None]
     vectors = unit_rows(own + around) * (links.sum(axis=1) > 0)[:, None]
     # Rounded, since one subreddit's changing sides can lead k-means elsewhere.
@@ -93,7 +93,9 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     model = plan.similarity.path / MODEL
     if "blend" not in settings.measures:
         model = scratch / MODEL
-        fit = partial(fit_blend, folder, scratch / "blend", scratch, plan.sizes)
+        fit = partial(
+            fit_blend, folder, scratch / "blend", scratch, settings.blend_names, plan.sizes
+        )
         run_plans(run, "Blend", [fit], large)
 
     n, graph = len(members), scratch / "graph"
@@ -104,7 +106,7 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     sweep = trials(graph, members, placed, settings.cluster_method)
     together: list[Task[Any]] = [partial(_write_map, graph, members, draft), *sweep]
     _, *tried = run("Clusters and map", together)
-    choose = partial(write_clusters, tried, members, plan.tfidf.files("top_terms"), draft)
+    choose = partial(write_clusters, graph, tried, members, plan.tfidf.files("top_terms"), draft)
     (clusters,) = run("Clusters and map", [choose])
 
     names, least = members["subreddit"], settings.min_shared_authors

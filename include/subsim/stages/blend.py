@@ -37,14 +37,15 @@ def _find_words(slab_file: Path, scratch: Path, out: Path) -> None:
     write_arrays(naming.words_in(slab, weights, map_arrays(scratch / "name-words")), out)
 
 
-def _shortlist(rows: np.ndarray, scratch: Path, out: Path) -> None:
+def _shortlist(rows: np.ndarray, with_names: bool, scratch: Path, out: Path) -> None:
     vectors, spaces = map_arrays(scratch / "spaces")
     lists = {
         feature: blend.standouts(cosine(of, Strip(spaces, rows)), rows)
         for feature, of in vectors.items()
     }
-    spellings = map_arrays(scratch / "spellings")
-    lists["spelling"] = blend.shortlist((spellings[rows] @ spellings.T).toarray(), rows)
+    if with_names:
+        spellings = map_arrays(scratch / "spellings")
+        lists["spelling"] = blend.shortlist((spellings[rows] @ spellings.T).toarray(), rows)
     write_arrays(lists, out)
 
 
@@ -63,8 +64,12 @@ def _weigh_signals(
         )
         for feature in FEATURES
     }
-    uses = naming.naming(list(map(map_arrays, words)))
-    write_arrays((views, blend.Likeness.of(views, listed["spelling"], uses)), scratch / "direct")
+    by_name = {}
+    if words:
+        by_name = blend.name_signals(
+            listed["spelling"], *naming.naming(list(map(map_arrays, words)))
+        )
+    write_arrays((views, blend.Likeness.of(views, by_name)), scratch / "direct")
 
 
 def _link(rows: np.ndarray, scratch: Path) -> sparse.csr_array:
@@ -87,7 +92,9 @@ def _write_model(circles: list[Path], scratch: Path, out: Path) -> None:
     write_arrays(blend.Blend(views, map_arrays(scratch / "close"), factor), out)
 
 
-def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner) -> None:
+def fit_blend(
+    folder: Path, scratch: Path, out: Path, with_names: bool, sizes: Sizes, run: Runner
+) -> None:
     """Write the `Blend` of the vectors in `folder` into `out`."""
     scratch.mkdir()
     slabs = {feature: slab_files(folder, feature) for feature in FEATURES}
@@ -104,14 +111,18 @@ def fit_blend(folder: Path, scratch: Path, out: Path, sizes: Sizes, run: Runner)
     embeddings = {feature: scratch / f"{feature}.embedding" for feature in FEATURES}
     embed({embeddings[f]: spaces[vectors[f]] for f in FEATURES}, blend.DIMENSIONS, "Blend", run)
 
-    run("Blend", [partial(_read_names, folder, scratch)])
+    if with_names:
+        run("Blend", [partial(_read_names, folder, scratch)])
     n = len(spaces[vectors["term"]].norms)
     cut = strips(np.arange(n), n, sizes)
     shortlists = [scratch / f"{rows[0]}.lists" for rows in cut]
-    words = [scratch / f"{slab.name}.words" for slab in slabs["term"]]
-    tasks = [partial(_shortlist, r, scratch, to) for r, to in zip(cut, shortlists, strict=True)]
+    words = [scratch / f"{slab.name}.words" for slab in slabs["term"] if with_names]
+    tasks = [
+        partial(_shortlist, r, with_names, scratch, to)
+        for r, to in zip(cut, shortlists, strict=True)
+    ]
     tasks += [
-        partial(_find_words, s, scratch, to) for s, to in zip(slabs["term"], words, strict=True)
+        partial(_find_words, s, scratch, to) for s, to in zip(slabs["term"], words, strict=False)
     ]
     run("Blend", tasks)
     run("Blend", [partial(_weigh_signals, counted, embeddings, shortlists, words, scratch)])

@@ -11,7 +11,7 @@ from subsim.periods import DAY, by_month
 from subsim.release.candidate import Candidate, Input, Month, Provenance
 from subsim.stages.clusters import with_lasting_ids
 from subsim.stages.plan import Plan
-from subsim.stages.selection import active_cells, select_subreddits
+from subsim.stages.selection import active_cells
 from subsim.stages.weekly import weekly_tables, weeks
 from subsim.store.files import empty_table, write_table
 from subsim.store.sources import Source, source_number
@@ -58,7 +58,7 @@ def _input(source: Source) -> Input:
 def _planned_rows(plan: Plan) -> dict[str, int]:
     """From the plan and from what the tasks reported, never from the files."""
     planned = {
-        "subreddits": len(select_subreddits(plan)),
+        "subreddits": plan.tfidf.summary()["seen"],
         "neighbors": plan.similarity.summary()["neighbors"],
     }
     if plan.settings.weekly:
@@ -97,6 +97,8 @@ def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
         ],
         phrase_list=plan.phrase_list.summary(),
         names_not_found=plan.tfidf.summary()["names_not_found"],
+        names_left_out=plan.tfidf.summary()["names_left_out"],
+        has_authors=plan.tfidf.summary()["entries"]["author"] > 0,
         empty_measures=plan.similarity.summary()["empty_measures"],
         dimsum_recall=plan.similarity.summary()["dimsum_recall"],
         planned_rows=_planned_rows(plan),

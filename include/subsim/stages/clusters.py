@@ -1,5 +1,6 @@
 """The clusters table: a sweep, the choice from it, and ids that last between releases."""
 
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,19 +9,22 @@ import numpy as np
 import polars as pl
 
 from subsim.kernels import clusters, gram
+from subsim.language_names import language_name
 from subsim.publishing.publish import earlier_releases
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import table_files
 from subsim.settings import Settings
+from subsim.slurs import mask_slurs
 from subsim.store.files import empty_table, map_arrays, scan, write_table
 from subsim.tasks import Task
 
+LEVELS = {"cluster": "label", "community": "community_label"}  # each with the column of its name
 Trial = tuple[np.ndarray, dict[str, Any]]  # each subreddit's cluster; a row of cluster_selection
 
 
 def _try(graph: Path, sizes: np.ndarray, method: str, value: float) -> Trial:
     links, vectors = map_arrays(graph)
-    found = clusters.partition(vectors, sizes, method, value)
+    found = clusters.partition(links, vectors, sizes, method, value)
     return found, {
         "method": method,
         "parameter": clusters.METHODS[method].parameter,
@@ -37,8 +41,20 @@ def trials(graph: Path, members: pl.DataFrame, placed: int, method: str) -> list
     return [partial(_try, graph, sizes, method, value) for value in clusters.sweep(method, placed)]
 
 
+def _labels(members: pl.DataFrame, top_terms: pl.DataFrame) -> dict[int, str]:
+    """By their terms; but where most are in several other languages, by those languages."""
+    labels = {n: mask_slurs(label) for n, label in clusters.labels(members, top_terms).iter_rows()}
+    for n, languages in members.drop_nulls("cluster").group_by("cluster").agg("language").rows():
+        foreign = Counter(sorted(filter(None, languages)))
+        del foreign["en"]
+        if 2 * foreign.total() > len(languages) and len(foreign) > 1:
+            commonest = foreign.most_common(clusters.LABEL_TERMS)
+            labels[n] = "in " + ", ".join(language_name(code) for code, _ in commonest)
+    return labels
+
+
 def write_clusters(
-    tried: list[Trial], members: pl.DataFrame, top_terms: list[Path], out: Path
+    graph: Path, tried: list[Trial], members: pl.DataFrame, top_terms: list[Path], out: Path
 ) -> int:
     """Publish the best of what was tried. Return its number of clusters."""
     selection = pl.DataFrame([row for _, row in tried], schema_overrides={"silhouette": pl.Float64})
@@ -47,10 +63,21 @@ def write_clusters(
     write_table(
         selection.with_columns(chosen=np.arange(len(tried)) == best), "cluster_selection", out
     )
-    members = members.with_columns(cluster=pl.Series(tried[best][0]).replace(clusters.NONE, None))
-    labels = clusters.labels(members, scan(top_terms).collect())
-    write_table(members.join(labels, "cluster", "left").sort("subreddit"), "clusters", out)
-    return len(labels)
+    links, vectors = map_arrays(graph)
+    strength = clusters.strengths(links, tried[best][0]).round(6)
+    strong = np.where(strength >= clusters.LEAST_STRENGTH, tried[best][0], clusters.NONE)
+    groups = {
+        "cluster": clusters.by_size(strong),
+        "community": clusters.communities(links, vectors, strong),
+    }
+    table, terms = members.with_columns(strength=strength), scan(top_terms).collect()
+    for group, label in LEVELS.items():
+        numbers = pl.Series(groups[group]).replace(clusters.NONE, None)
+        labels = _labels(members.with_columns(cluster=numbers), terms)
+        named = pl.Series(label, map(labels.get, numbers), pl.String)
+        table = table.with_columns(numbers.alias(group), named)
+    write_table(table.sort("subreddit"), "clusters", out)
+    return table["cluster"].drop_nulls().n_unique()
 
 
 def with_lasting_ids(files: list[Path], settings: Settings, out: Path) -> Path:
@@ -61,11 +88,15 @@ def with_lasting_ids(files: list[Path], settings: Settings, out: Path) -> Path:
     """
     releases = earlier_releases(settings.output, read_catalog(settings.output), settings.name)
     earlier = [table for release in releases if (table := table_files(release, "clusters"))]
-    old, first_unused = empty_table("clusters"), 0
-    if earlier:
-        old = scan(earlier[0]).collect()
-        used = scan([file for table in earlier for file in table]).select("cluster").max()
-        first_unused = used.fill_null(-1).collect().item() + 1
     new = scan(files).collect()
-    ids = clusters.lasting_ids(new, old, first_unused)
-    return write_table(new.with_columns(pl.col("cluster").replace(ids)), "clusters", out)
+    for group in LEVELS:
+        # A release of format 1 has no communities.
+        tables = [scan(table) for table in earlier if group in scan(table).collect_schema()]
+        before = [table.select("subreddit", cluster=group).collect() for table in tables]
+        old = before[0] if before else empty_table("clusters")
+        used = max(
+            (table["cluster"].fill_null(-1).to_numpy().max() for table in before), default=-1
+        )
+        ids = clusters.lasting_ids(new.select("subreddit", cluster=group), old, int(used) + 1)
+        new = new.with_columns(pl.col(group).replace(ids))
+    return write_table(new, "clusters", out)

@@ -30,9 +30,10 @@ def check_release(plan: Plan, included: int) -> None:
             f"is {LARGEST_MATRIX:,} subreddits. Lower top_n, or publish neighbours only with "
             "--matrices none."
         )
-    months = plan.uncounted() if plan.phrase_list else plan.months["comments"]
+    counted = plan.phrase_list and plan.phrase_list.done
+    months = plan.uncounted() if counted else plan.months["comments"]
     comments = sum(plan.months["comments"][month].summary()["facts"]["kept"] for month in months)
-    unscored = not (plan.phrase_list and plan.similarity.done)
+    unscored = not (counted and plan.similarity.done)
     machine.require_disk(
         (plan.store.root, COUNT_BYTES * comments + unscored * matrices * matrix),
         (plan.settings.output, matrices * matrix),

@@ -28,7 +28,7 @@ from subsim.tasks import Runner, run_grouped
 def _census(month: Month, piece: Piece, path: Path) -> pl.DataFrame:
     """Write the piece's activity by subreddit and cell. Return its totals by source and day."""
     rows = (
-        month.read(piece)
+        month.read(piece, anonymous_voice=pl.col("id_key"))
         .select(
             *("subreddit_key", "subreddit", "cell", "source", "created", "body_bytes", "over_18"),
             placeholders=is_placeholder(),

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from subsim.kernels import dimsum, gram
+from subsim.kernels import blend, dimsum, gram
 from subsim.kernels.keys import parts_for
 from subsim.kernels.measures import (
     AUTHORS,
@@ -46,6 +47,10 @@ class Scoring:
     matrices: list[str] = field(default_factory=list)
     week: date | None = None
 
+    @property
+    def with_density(self) -> bool:
+        return bool(self.week) or self.settings.analysis
+
     def strip_file(self, measure: str, start: int) -> Path:
         return self.scratch / f"{measure}.{start:07}.strip"
 
@@ -55,7 +60,7 @@ class Scored:
     """One measure's outcome, on a strip or on them all."""
 
     neighbors: int
-    density: np.ndarray | None  # each row's summed cosine with every other
+    density: np.ndarray | None  # each row's summed cosine with every other; NaN if undefined
     found: int = 0  # by DIMSUM, of the sample's exact neighbours
     sought: int = 0
 
@@ -66,7 +71,7 @@ def make_ready(
     """The spaces that the job's measures multiply, and the files of the models that they need."""
     measures = {name: MEASURES[name] for name in job.measures}
     wanted = [of for measure in measures.values() if (of := measure.cosine_of or measure.svd_of)]
-    if any(traits(name).floored for name in measures):
+    if any(traits(name).floored() for name in measures):
         wanted.append(AUTHORS)
     if "relevancy" in measures:
         wanted.append(VISITS[job.settings.relevancy_visits])
@@ -80,7 +85,8 @@ def make_ready(
     fits = [partial(embed, {models[name]: reduced[name]}, dimensions, "LSA") for name in reduced]
     if "blend" in measures:
         models["blend"] = job.out / MODEL
-        fits.append(partial(fit_blend, job.vectors, job.scratch / "blend", job.out, job.sizes))
+        folders = job.vectors, job.scratch / "blend", job.out
+        fits.append(partial(fit_blend, *folders, job.settings.blend_names, job.sizes))
     run_plans(run, "Similarity: fitting", fits, spread=is_large(job.vectors))
     return spaces, models
 
@@ -93,7 +99,7 @@ def open_strip(
 
 
 def floor_of(name: str, settings: Settings) -> int:
-    return settings.min_shared_authors if traits(name).floored else 0
+    return settings.min_shared_authors if traits(name).floored() else 0
 
 
 def _recall(
@@ -112,14 +118,23 @@ def _recall(
 def _needs_every_score(job: Scoring, name: str) -> bool:
     """DIMSUM spares the exact product only if neither a matrix nor density needs it."""
     sampled = job.settings.similarity_threshold and MEASURES[name].cosine_of
-    return not sampled or name in job.matrices or job.settings.analysis
+    return not sampled or name in job.matrices or job.with_density
 
 
-def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> tuple[dict[str, Scored], Path]:
+def _write_signals(strip: Strip, best: pl.DataFrame, names: pl.Series, out: Path) -> Path:
+    row, column = best["row"].to_numpy(), best["column"].to_numpy()
+    pairs = {"subreddit": names.gather(strip.rows[row]), "neighbor": names.gather(column)}
+    table = pl.DataFrame(pairs | blend.shares(strip.signals, row, column))
+    return write_table(table, "blend_signals", out, f"{strip.rows[0]:07}")
+
+
+def _score_strip(
+    job: Scoring, shared: Path, rows: np.ndarray
+) -> tuple[dict[str, Scored], list[Path]]:
     settings, start = job.settings, int(rows[0])
     spaces, models, estimates, names = map_arrays(shared)
     strip = open_strip(job, spaces, models, rows)
-    outcomes, tables = {}, []
+    outcomes, tables, files = {}, [], []
     for name in sorted(job.measures):
         measure, density, recall = MEASURES[name], None, (0, 0)
         floor = floor_of(name, settings)
@@ -127,8 +142,10 @@ def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> tuple[dict[str
             scores = measure.score(strip)
             if name in job.matrices:
                 write_arrays(scores.astype(np.float32), job.strip_file(name, start))
-            if settings.analysis and measure.cosine_of:
+            if job.with_density and measure.cosine_of:
                 density = admissible(scores, strip, 0).sum(axis=1).round(gram.DECIMALS)
+                has_vector = spaces[measure.cosine_of].norms > 0
+                density[~has_vector[rows] | (has_vector.sum() < 2)] = np.nan
         if name in estimates and measure.cosine_of:
             guesses = admissible(cosine(measure.cosine_of, strip, estimates[name]), strip, floor)
             space, threshold = spaces[measure.cosine_of], settings.similarity_threshold
@@ -136,6 +153,8 @@ def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> tuple[dict[str
         best = gram.top_k(admissible(scores, strip, floor), settings.top_k)
         if name in estimates:
             recall = _recall(job, name, strip, floor, best, len(names))
+        if name == "blend":
+            files.append(_write_signals(strip, best, names, job.out))
         outcomes[name] = Scored(len(best), density, *recall)
         tables.append(best.with_columns(measure=pl.lit(name)))
 
@@ -148,7 +167,7 @@ def _score_strip(job: Scoring, shared: Path, rows: np.ndarray) -> tuple[dict[str
         lift = pl.Series(strip.lift(row, column).round(gram.DECIMALS), nan_to_null=True)
         table = table.with_columns(shared_authors=strip.shared_authors[row, column], lift=lift)
         name = "neighbors"
-    return outcomes, write_table(table, name, job.out, f"{start:07}")
+    return outcomes, [*files, write_table(table, name, job.out, f"{start:07}")]
 
 
 def score(job: Scoring, run: Runner) -> tuple[dict[str, Scored], list[Path]]:
@@ -180,7 +199,7 @@ def score(job: Scoring, run: Runner) -> tuple[dict[str, Scored], list[Path]]:
     cut = strips(np.arange(len(names)), len(names), job.sizes)
     results = run("Similarity: scoring", [partial(_score_strip, job, shared, r) for r in cut])
     by_strip, tables = zip(*results, strict=True)
-    files += [*tables, *(path for path in models.values() if path.parent == job.out)]
+    files += [*chain(*tables), *(path for path in models.values() if path.parent == job.out)]
 
     def joined(parts: list[Scored]) -> Scored:
         densities = [part.density for part in parts if part.density is not None]

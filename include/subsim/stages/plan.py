@@ -4,6 +4,7 @@ Each partition is named by what it depends on, so this file is the pipeline's de
 It imports nothing heavy: a run with nothing new gets no further.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -26,17 +27,24 @@ from subsim.tasks import Sizes
 # Raise one when its stage would give another result: that stage and those after it are redone.
 METHODS = {
     "months": 2,
-    "text": 2,
-    "phrases": 1,
-    "counts": 2,
-    "tfidf": 1,
-    "similarity": 6,
-    "analysis": 2,
+    "text": 3,
+    "phrases": 2,
+    "counts": 3,
+    "tfidf": 2,
+    "similarity": 7,
+    "analysis": 3,
 }
 
+# Up to this many comments, phrases are learnt again at every change. Past it, recounting every
+# month would cost too much, so a list is kept until the comments have grown by this factor.
+ALWAYS_RELEARN = 20_000_000
+OUTGROWN = 1.25
+PHRASES_DIGEST = "phrases-digest"
 SOURCE_DIGITS = 16
-SELECTING = ("top_n", "included_subreddits", "min_comments", "exclude_nsfw")
-SCORING = ("top_k", "min_shared_authors", "similarity_threshold", "analysis")
+ADULT_MARGIN = 1.25  # times top_n: the subreddits whose neighbours exclude_nsfw looks at
+
+SELECTING = ("top_n", "included_subreddits", "min_comments", "min_authors", "exclude_nsfw")
+SCORING = ("top_k", "min_shared_authors", "similarity_threshold")
 
 
 def _listed(names: list[str] | None) -> dict[str, Any] | None:
@@ -138,7 +146,7 @@ class Plan:
 
     @cached_property
     def phrase_settings(self) -> str:
-        floors = self.chosen("phrase_sample", "phrase_min_pmi", "phrase_min_count")
+        floors = self.chosen("phrase_sample", "phrase_min_pmi", "phrase_min_count", "min_speakers")
         return fingerprint(METHODS["phrases"], self._text, floors)
 
     @property
@@ -153,13 +161,19 @@ class Plan:
                     f"The phrase list of {self.settings.phrases_from} was learnt from a dump that "
                     "has since been forgotten. Choose another release, or leave phrases_from out."
                 )
+            if (floor := lender.phrase_list.get("min_speakers", 1)) < self.settings.min_speakers:
+                raise SubsimError(
+                    f"The phrase list of {self.settings.phrases_from} was learnt with a "
+                    f"min_speakers of {floor}, so it may hold one person's words. Leave "
+                    f"phrases_from out, or set min_speakers to {floor}."
+                )
             return self.store.phrase_list(lender.phrase_list["id"])
         known = self.store.phrase_list(self.ledger.phrase_lists.get(self.phrase_settings, "none"))
         if not known.done or self._has_forgotten((facts := known.summary())["sources"]):
             return None
-        outgrown = self.comments_held >= 2 * facts["learned_from_comments"]
-        other_data = self.settings.relearn_phrases and facts["sources"] != self.comment_sources
-        return None if outgrown or other_data else known
+        outgrown = self.comments_held >= OUTGROWN * facts["learned_from_comments"]
+        again = self.settings.relearn_phrases or self.comments_held <= ALWAYS_RELEARN or outgrown
+        return None if again and facts["sources"] != self.comment_sources else known
 
     @property
     def comment_sources(self) -> list[str]:
@@ -188,11 +202,6 @@ class Plan:
             )
         if not self.cells:
             raise self.empty_period()
-        if settings.exclude_nsfw and not self.months["submissions"]:
-            raise SubsimError(
-                "exclude_nsfw needs submissions, which alone carry the over_18 flag, and none are "
-                "held. Add RS_ dumps, or turn exclude_nsfw off."
-            )
 
     def empty_period(self) -> NothingToPublish:
         settings, months = self.settings, list(self.months["comments"])
@@ -205,7 +214,9 @@ class Plan:
     @cached_property
     def counts(self) -> dict[str, Partition]:
         assert self.phrase_list is not None
-        method = METHODS["counts"], self._text, self.phrase_list.id
+        # Of the phrases alone: a list that is learnt again often has the same ones.
+        phrases = (self.phrase_list.path / PHRASES_DIGEST).read_text()
+        method = METHODS["counts"], self._text, phrases, self.settings.min_speakers
         return {
             month: self.derived("counts", self.months["comments"][month].id, method)
             for month in self.months["comments"]
@@ -220,8 +231,22 @@ class Plan:
         return self.store.secret_key() if self.settings.publish_author_vectors else None
 
     @cached_property
+    def with_adults(self) -> "Plan | None":
+        """The run that marks adult subreddits by their neighbours, before they are left out."""
+        if not self.settings.exclude_nsfw:
+            return None
+        top_n = math.ceil(ADULT_MARGIN * self.settings.top_n)
+        changed = {
+            "exclude_nsfw": False,
+            "top_n": top_n,
+            "top_k": Settings.model_fields["top_k"].default,
+        }
+        only_blend = {"measures": ["blend"], "matrices": [], "weekly": False, "analysis": False}
+        return replace(self, settings=self.settings.model_copy(update=changed | only_blend))
+
+    @cached_property
     def tfidf(self) -> Partition:
-        """The subreddits table, and the period's term and author vectors."""
+        """The choice of subreddits, and the period's term and author vectors."""
         return self.derived(
             "tfidf",
             METHODS["tfidf"],
@@ -229,12 +254,14 @@ class Plan:
             [partition.id for partition in self.months["submissions"].values()],
             self.cells,
             self.chosen(*SELECTING, "min_df", "max_df"),
+            self.with_adults and self.with_adults.similarity.id,
             self.pseudonym_key,
         )
 
     @cached_property
     def similarity(self) -> Partition:
-        chosen = self.chosen(*SCORING, "measures", "matrices", "relevancy_visits", "lsa_dimensions")
+        of_measures = "measures", "matrices", "relevancy_visits", "lsa_dimensions", "blend_names"
+        chosen = self.chosen(*SCORING, *of_measures, "analysis")
         return self.derived("similarity", METHODS["similarity"], self.tfidf.id, chosen)
 
     @cached_property

@@ -40,7 +40,8 @@ class Replacement:
             return None
         return (
             f"{fault}. If it is cut short, copy it again. To keep both, give the new file another "
-            "name. To delete the old rows and take the new, `subsim forget` this path. Then build again."
+            "name. To delete the old rows and take the new, `subsim forget` this path. "
+            "Then build again."
         )
 
     def record(self, store: Store, source: Source) -> Lacking | None:

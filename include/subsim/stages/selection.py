@@ -1,6 +1,6 @@
 """Which subreddits a period includes, and why each other one is left out."""
 
-from functools import lru_cache
+from pathlib import Path
 
 import polars as pl
 
@@ -8,7 +8,7 @@ from subsim.errors import SubsimError
 from subsim.periods import Cell, by_month
 from subsim.stages.limits import check_release
 from subsim.stages.plan import Plan
-from subsim.store.files import scan
+from subsim.store.files import part, scan
 
 
 def activity(plan: Plan, cells: dict[str, list[int]]) -> pl.DataFrame:
@@ -22,32 +22,34 @@ def activity(plan: Plan, cells: dict[str, list[int]]) -> pl.DataFrame:
     return pl.concat(months).group_by("subreddit", "subreddit_key").sum().collect()
 
 
-def nsfw_flags(plan: Plan) -> pl.DataFrame:
+def submissions(plan: Plan) -> pl.DataFrame:
+    """Each subreddit's `n_submissions`, and whether it is `nsfw` by them."""
     files = [f for month in plan.months["submissions"].values() for f in month.files("activity")]
-    if not files:
-        return pl.DataFrame(schema={"subreddit": pl.String, "nsfw": pl.Boolean})
-    mostly_adult = 2 * pl.col("over_18").sum() >= pl.col("n").sum()
-    return scan(files).group_by("subreddit").agg(nsfw=mostly_adult).collect()
+    none = pl.LazyFrame(schema={"subreddit": pl.String, "n": pl.Int64, "over_18": pl.Int64})
+    by_subreddit = (scan(files) if files else none).group_by("subreddit")
+    n = pl.col("n").sum()
+    return by_subreddit.agg(n_submissions=n, nsfw=2 * pl.col("over_18").sum() >= n).collect()
 
 
-def choose(plan: Plan, seen: pl.DataFrame, nsfw: pl.DataFrame, top_n: int) -> pl.DataFrame:
+def choose(plan: Plan, seen: pl.DataFrame, top_n: int) -> pl.DataFrame:
     """`seen` in name order, with each subreddit's rank and the first reason that leaves it out."""
-    n, reason = pl.col("n_comments"), pl.col("excluded_reason")
+    n, reason, settings = pl.col("n_comments"), pl.col("excluded_reason"), plan.settings
     by_size = plan.cohort is None
     first_reason = (
         pl.when(n == 0)
         .then(pl.lit("outside_period"))
         .when(~pl.col("subreddit").is_in(plan.cohort or []) & (not by_size))
         .then(pl.lit("not_in_list"))
-        .when(pl.col("nsfw") & plan.settings.exclude_nsfw)
+        .when(pl.col("adult") if settings.exclude_nsfw else False)
         .then(pl.lit("nsfw"))
-        .when((n < plan.settings.min_comments) & by_size)
+        .when((n < settings.min_comments) & by_size)
         .then(pl.lit("too_few_comments"))
+        .when(pl.col("n_authors") < settings.min_authors)
+        .then(pl.lit("too_few_authors"))
     )
     past_top_n = (reason.is_null().cum_sum() > top_n) & by_size
     return (
-        seen.join(nsfw, "subreddit", "left")
-        .sort(-n, "subreddit")
+        seen.sort(-n, "subreddit")
         .with_row_index("comments_rank", 1)
         .with_columns(excluded_reason=first_reason)
         .with_columns(reason.fill_null(pl.when(past_top_n).then(pl.lit("below_top_n"))))
@@ -67,22 +69,46 @@ def active_cells(plan: Plan) -> list[Cell]:
     return [cell for cell in plan.cells if (cell.month, cell.index) in active]
 
 
-@lru_cache(maxsize=1)
-def select_subreddits(plan: Plan) -> pl.DataFrame:
-    settings, months = plan.settings, list(plan.months["comments"])
+def seen_subreddits(plan: Plan) -> pl.DataFrame:
+    """Every subreddit held, with its comments in the period."""
     if not active_cells(plan):
         raise plan.empty_period()
     period = by_month(plan.cells)
-    cells = {month: period.get(month, []) for month in months}
-    subreddits = choose(plan, activity(plan, cells), nsfw_flags(plan), settings.top_n)
+    return activity(plan, {month: period.get(month, []) for month in plan.months["comments"]})
+
+
+def select_subreddits(plan: Plan, seen: pl.DataFrame) -> pl.DataFrame:
+    subreddits = choose(plan, seen, plan.settings.top_n)
     if not subreddits["included"].any():
-        raise SubsimError(
-            f"None of the {len(plan.cohort):,} names in {settings.included_subreddits} is a "
-            "subreddit with comments in the period. Check the list."
-            if plan.cohort is not None
-            else f"No subreddit is left to include: the largest has "
-            f"{subreddits['n_comments'].max()!s} comments. Lower min_comments, which is "
-            f"{settings.min_comments}, or add dumps."
-        )
+        raise SubsimError(_why_none(plan, subreddits))
     check_release(plan, int(subreddits["included"].sum()))
     return subreddits
+
+
+def refuse_impossible(plan: Plan) -> None:
+    """Select as far as that can be done before any text or author is counted."""
+    unknown = {"adult": pl.lit(None, pl.Boolean), "n_authors": pl.lit(None, pl.Int64)}
+    select_subreddits(plan, seen_subreddits(plan).with_columns(**unknown))
+
+
+def _why_none(plan: Plan, subreddits: pl.DataFrame) -> str:
+    settings, reasons = plan.settings, set(subreddits["excluded_reason"])
+    none = "No subreddit is left to include"
+    if "too_few_authors" in reasons:
+        return f"{none}: none has {settings.min_authors:,} known authors. Lower min_authors."
+    if "nsfw" in reasons:
+        return f"{none}: all that qualify are adult. Turn exclude_nsfw off."
+    if plan.cohort is not None:
+        return (
+            f"None of the {len(plan.cohort):,} names in {settings.included_subreddits} is a "
+            "subreddit with comments in the period. Check the list."
+        )
+    return (
+        f"{none}: the largest has {subreddits['n_comments'].max()!s} comments. Lower "
+        f"min_comments, which is {settings.min_comments}, or add dumps."
+    )
+
+
+def selection_file(folder: Path) -> Path:
+    """Every subreddit seen, with all that the TF-IDF stage knows of it."""
+    return part(folder, "selection")

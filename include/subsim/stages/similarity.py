@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from subsim.kernels import adult
 from subsim.kernels.keys import cut_evenly
 from subsim.kernels.measures import MEASURES
 from subsim.stages import spaces
 from subsim.stages.neighbors import Scored, Scoring, floor_of, score
 from subsim.stages.plan import Plan
+from subsim.stages.selection import selection_file
 from subsim.stages.vectors import members_file
 from subsim.stages.weekly import build_weeks
 from subsim.store.files import empty_table, map_arrays, scan, write_table
@@ -43,12 +45,22 @@ def _write_matrix(job: Scoring, measure: str) -> Path:
 def _write_density(job: Scoring, scored: dict[str, Scored]) -> Path:
     members = scan(members_file(job.vectors)).select("subreddit").collect()
     tables = [
-        members.with_columns(measure=pl.lit(name), density=outcome.density)
+        members.with_columns(
+            measure=pl.lit(name), density=pl.Series(outcome.density).fill_nan(None)
+        )
         for name, outcome in scored.items()
         if outcome.density is not None
     ]
     table = pl.concat(tables) if tables else empty_table("density")
     return write_table(table.sort("subreddit", "measure"), "density", job.out)
+
+
+def _write_subreddits(selection: Path, neighbors: list[Path], out: Path) -> Path:
+    subreddits = scan(selection).collect()
+    if "adult" not in subreddits:  # else they were marked before the adult ones were left out
+        nearest = scan(neighbors).filter(pl.col("rank") <= adult.NEAREST, measure="blend")
+        subreddits = adult.mark(subreddits, nearest.select("subreddit", "neighbor").collect())
+    return write_table(subreddits, "subreddits", out)
 
 
 def _why_empty(plan: Plan, name: str) -> str:
@@ -63,6 +75,8 @@ def _why_empty(plan: Plan, name: str) -> str:
     if held["included"] < 3 and name in ("term", "author", "term_lsa", "author_lsa"):
         return "with under three subreddits, every shared feature has an idf of 0"
     needs = ["a positive score"]
+    if measure.feature == "term" and settings.min_speakers > 1:
+        needs = [f"a distinguishing term that {settings.min_speakers} people used (min_speakers)"]
     if measure.cosine_of and settings.similarity_threshold:
         needs = [f"a score of {settings.similarity_threshold} (similarity_threshold)"]
     if floor := floor_of(name, settings):
@@ -77,7 +91,10 @@ def _build_period(plan: Plan, run: Runner) -> dict[str, int]:
         plan.settings, plan.sizes, measures, plan.tfidf.path, plan.store.draft(), draft, matrices
     )
     scored, files = score(job, run)
-    files += run("Writing matrices", [partial(_write_matrix, job, measure) for measure in matrices])
+    neighbors = [file for file in files if file.name.startswith("neighbors.")]
+    writes = [partial(_write_matrix, job, measure) for measure in matrices]
+    writes.append(partial(_write_subreddits, selection_file(plan.tfidf.path), neighbors, draft))
+    files += run("Writing results", writes)
     plan.store.discard(job.scratch)
     if plan.settings.analysis:
         files.append(_write_density(job, scored))

@@ -11,8 +11,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from subsim.kernels.keys import KeyRange, bucket_ranges, parts_for, sum_by_key, utf8_buffers
+from subsim.kernels.function_words import function_words
+from subsim.kernels.keys import (
+    KeyRange,
+    bucket_ranges,
+    keys_of,
+    parts_for,
+    sum_by_key,
+    utf8_buffers,
+)
 from subsim.kernels.measures import FEATURES, Feature
+from subsim.kernels.speakers import with_enough
 from subsim.kernels.tallies import Tally, add_up, pack, unpack
 from subsim.kernels.tfidf import Slab
 from subsim.periods import Cell, by_month
@@ -33,6 +42,10 @@ class CountFile:
 
     def spellings(self, feature: Feature) -> pl.LazyFrame:
         return scan(part(self.folder, f"{feature}-spellings", self.number))
+
+    def in_cells(self, name: str, key: str, keys: KeyRange) -> pl.LazyFrame:
+        rows = scan(part(self.folder, name, self.number))
+        return rows.filter(keys.holds(key), pl.col("cell").is_in(self.cells))
 
     def read(self, feature: Feature, subreddits: KeyRange) -> Tally:
         def total(count: str) -> pl.Expr:
@@ -58,8 +71,10 @@ class Scope:
     files: list[CountFile]
     min_df: int
     max_df: int | None
+    min_speakers: int
     sizes: Sizes
     pseudonym_key: bytes | None
+    needs_voices: bool = True
 
     @classmethod
     def of(cls, plan: Plan, cells: list[Cell]) -> Self:
@@ -69,7 +84,8 @@ class Scope:
             for number, subreddits in enumerate(plan.counts[month].summary())
         ]
         settings = plan.settings
-        return cls(files, settings.min_df, settings.max_df, plan.sizes, plan.pseudonym_key)
+        floors = settings.min_df, settings.max_df, settings.min_speakers
+        return cls(files, *floors, plan.sizes, plan.pseudonym_key)
 
     def split(self, subreddits: pl.DataFrame) -> Iterator[tuple[KeyRange, Self]]:
         """A task's worth of subreddits at a time, with the files that they are in."""
@@ -80,6 +96,28 @@ class Scope:
     def add_up(self, feature: Feature, keys: KeyRange, subreddits: np.ndarray) -> Tally:
         tallies = (file.read(feature, keys) for file in self.files)
         return add_up(tallies, subreddits, self.sizes.entries)
+
+    def repeated_voices(self, keys: KeyRange, subreddits: np.ndarray) -> pl.DataFrame:
+        """By subreddit and term, the voices that are one person's again in a later cell."""
+        person, wanted = ["subreddit_key", "voice"], pl.col("subreddit_key").is_in(subreddits)
+        uses = [file.in_cells("uses", "subreddit_key", keys) for file in self.files]
+        # Rows come person by person, so each one's first is where either column changes.
+        starts = pl.any_horizontal(
+            pl.col(*person, "cell").ne_missing(pl.col(*person, "cell").shift())
+        )
+        visits = pl.concat(
+            each.filter(starts).filter(wanted).select(person).collect() for each in uses
+        )
+        returning = visits.filter(visits.is_duplicated()).unique()
+        repeated = [pl.DataFrame(schema=dict.fromkeys([*person, "key"], pl.Int64))]
+        for file, each in zip(self.files, uses, strict=True) if len(returning) else ():
+            theirs = each.join(returning.lazy(), person, "semi").collect()
+            terms = file.spellings("term").select("key").collect()["key"]
+            repeated.append(theirs.select(*person, key=terms.gather(theirs["feature"])))
+        by_term = pl.concat(repeated).group_by("subreddit_key", "key")
+        return by_term.agg(repeats=pl.len() - pl.col("voice").n_unique()).filter(
+            pl.col("repeats") > 0
+        )
 
 
 def members_file(folder: Path) -> Path:
@@ -109,6 +147,15 @@ def _subreddit_keys(members: Path) -> np.ndarray:
     return scan(members).select("subreddit_key").collect().to_series().to_numpy()
 
 
+def _without_function_words(tally: Tally, languages: pl.Series) -> Tally:
+    unwanted = [
+        (languages.eq_missing(language).to_numpy(), keys_of(pl.Series(sorted(words))))
+        for language in languages.drop_nulls().unique()
+        if (words := function_words(language))
+    ]
+    return tally.without(unwanted) if unwanted else tally
+
+
 def _gather(
     scope: Scope, feature: Feature, subreddits: KeyRange, members: Path, path: Path, spelt: bool
 ) -> tuple[int, np.ndarray, np.ndarray]:
@@ -116,6 +163,10 @@ def _gather(
     keys = _subreddit_keys(members)
     (rows,) = np.nonzero((keys >= subreddits.low) & (keys <= subreddits.high))
     tally = scope.add_up(feature, subreddits, keys[rows])
+    if feature == "term":
+        if scope.needs_voices:
+            tally = tally.with_fewer_voices(scope.repeated_voices(subreddits, keys[rows]))
+        tally = _without_function_words(tally, scan(members).collect()["language"].gather(rows))
     write_arrays(tally, path)
     if spelt:
         wanted = pl.LazyFrame({"key": tally.features})
@@ -152,9 +203,15 @@ def _write_slab(
     path: Path,
     spelt: bool,
 ) -> np.ndarray:
-    subreddits, largest = map_arrays(rows)
+    subreddits, largest, count_files = map_arrays(rows)
     tally = add_up((_share(path, keys) for path in gathered), subreddits, 2 * scope.sizes.entries)
     slab = Slab.of(tally, np.array(largest), scope.min_df, scope.max_df)
+    if feature == "term" and scope.min_speakers > 1:
+        wanted = pl.LazyFrame({"key": slab.keys[slab.kept]})
+        lists = (f.in_cells("speakers", "key", keys) for f in count_files)
+        lists_wanted = (each.join(wanted, "key", "semi").collect() for each in lists)
+        spoken = with_enough(lists_wanted, scope.min_speakers, scope.sizes.entries)
+        slab = replace(slab, kept=slab.kept & np.isin(slab.keys, spoken))
     if spelt:
         found = scan([file.with_suffix(".spellings") for file in gathered]).filter(
             keys.holds("key")
@@ -178,7 +235,7 @@ def build_vectors(
 ) -> dict[Feature, np.ndarray]:
     """Write the members, and slabs for each feature in `spelt`. Return each row's entries."""
     listed = write_frame(
-        members.select("subreddit", "subreddit_key", "n_comments"), members_file(folder)
+        members.select("subreddit", "subreddit_key", "n_comments", "language"), members_file(folder)
     )
     shares = list(scope.split(members))
     gathered = {
@@ -196,7 +253,9 @@ def build_vectors(
         largest = np.zeros(len(members), np.int64)
         for _, rows, peaks in results:
             largest[rows] = peaks
-        saved = write_arrays((_subreddit_keys(listed), largest), scratch / f"{feature}.rows")
+        saved = write_arrays(
+            (_subreddit_keys(listed), largest, scope.files), scratch / f"{feature}.rows"
+        )
         write = partial(_write_slab, replace(scope, files=[]), feature, spelt=spelt[feature])
         slabs = parts_for(sum(entries for entries, _, _ in results), scope.sizes.entries)
         paths = _slab_names(folder, feature, slabs)

@@ -1,7 +1,7 @@
 """The weekly series. Each week stands alone, and is redone only when its own inputs change."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache, partial
 from itertools import chain
@@ -14,10 +14,10 @@ from subsim.periods import DAY, Cell, by_month
 from subsim.settings import Settings
 from subsim.stages.neighbors import Scoring, score
 from subsim.stages.plan import METHODS, SCORING, Plan
-from subsim.stages.selection import active_cells, activity, choose, nsfw_flags
+from subsim.stages.selection import active_cells, activity, choose, selection_file
 from subsim.stages.tfidf import table_tasks
 from subsim.stages.vectors import ENTRIES_PER_COMMENT, Scope, build_vectors
-from subsim.store.files import write_table
+from subsim.store.files import scan, write_table
 from subsim.store.layout import Partition, Store
 from subsim.tasks import Runner, run_plans
 
@@ -54,7 +54,13 @@ def weeks(plan: Plan) -> list[Week]:
     cells_by_week: dict[date, list[Cell]] = {}
     for cell in active_cells(plan):
         cells_by_week.setdefault(cell.week, []).append(cell)
-    nsfw, first, last = nsfw_flags(plan), plan.cells[0].first, plan.cells[-1].last
+    first, last = plan.cells[0].first, plan.cells[-1].last
+    # Language, adult marks and min_authors go by the whole period.
+    facts = (
+        scan(selection_file(plan.tfidf.path))
+        .select("subreddit", "language", "n_authors", "^adult$")
+        .collect()
+    )
     method = [
         [METHODS["tfidf"], METHODS["similarity"], _measures(plan.settings)],
         plan.chosen(*SCORING, "min_df", "max_df", "weekly_vectors"),
@@ -62,13 +68,17 @@ def weeks(plan: Plan) -> list[Week]:
     ]
     found = []
     for monday, cells in cells_by_week.items():
-        seen = choose(plan, activity(plan, by_month(cells)), nsfw, plan.settings.weekly_top_n)
-        members = seen.filter("included").select("subreddit", "subreddit_key", "n_comments")
+        seen = activity(plan, by_month(cells)).filter(pl.col("n_comments") > 0)
+        seen = choose(plan, seen.join(facts, "subreddit"), plan.settings.weekly_top_n)
+        members = seen.filter("included").select(
+            "subreddit", "subreddit_key", "n_comments", "language"
+        )
         days = [monday + n * DAY for n in range(7)]
         cut = not all(first <= day <= last and day in plan.covered_days for day in days)
         counts = [(plan.counts[cell.month].id, cell.index) for cell in cells]
         if len(members):
-            partition = plan.derived("weeks", method, counts, cut, members["subreddit"].to_list())
+            names = members.select("subreddit", pl.col("language").fill_null("en")).rows()
+            partition = plan.derived("weeks", method, counts, cut, names)
             found.append(Week(monday, cells, cut, members, partition))
     return found
 
@@ -84,11 +94,12 @@ def _build_week(week: Week, scope: Scope, settings: Settings, run: Runner) -> No
     vectors = run("Weekly TF-IDF", table_tasks(scope, scratch, shown, draft, week.monday))
     job = Scoring(settings, scope.sizes, measures, scratch, scratch, draft, week=week.monday)
     scored, files = score(job, run) if measures else ({}, [])
-    densities = {
-        f"density_{measure}": scored[measure].density if measure in scored else None
-        for measure in WEEKLY_MEASURES
-    }
-    members = week.members.with_columns(week=week.monday, partial=week.partial, **densities)
+    n = len(week.members)
+    members = week.members.with_columns(week=week.monday, partial=week.partial, n_subreddits=n)
+    for measure in WEEKLY_MEASURES:
+        summed = scored[measure].density if measure in scored else [None] * n
+        density = pl.Series(f"density_{measure}", summed, pl.Float64).fill_nan(None)
+        members = members.with_columns(density, (density / (n - 1)).alias(f"mean_{measure}"))
     files.append(write_table(members, "weekly_subreddits", draft))
     store.discard(scratch)
     week.partition.commit(
@@ -102,7 +113,8 @@ def build_weeks(plan: Plan, run: Runner) -> int:
     builds: dict[bool, list[Callable[[Runner], None]]] = {False: [], True: []}
     for week in stale:
         entries = int(week.members["n_comments"].sum()) * ENTRIES_PER_COMMENT
-        build = partial(_build_week, week, Scope.of(plan, week.cells), plan.settings)
+        scope = replace(Scope.of(plan, week.cells), needs_voices=plan.settings.weekly_vectors)
+        build = partial(_build_week, week, scope, plan.settings)
         builds[entries > 2 * plan.sizes.entries].append(build)
     for large, plans in builds.items():
         run_plans(run, "Weekly series", plans, spread=large)

@@ -17,6 +17,7 @@ from subsim.kernels.keys import (
     keys_of,
     parts_for,
 )
+from subsim.kernels.speakers import NOBODY, footer_keys
 from subsim.kernels.text import PLACEHOLDERS
 from subsim.periods import cells_of
 from subsim.store.files import scan
@@ -28,13 +29,21 @@ WEEK_SECONDS = 7 * 86_400
 # Rows are copies of one comment if all three agree. Extracts may number their own rows from 0.
 IDENTITY = ["id_key", "subreddit_key", "created"]
 NO_AUTHOR = ["none", "[removed]"]  # what scripts write for a deleted account
+SHARED_ACCOUNT = r"^automoderator$|-modteam$"
+STORED = {
+    **dict.fromkeys(["subreddit_key", "created", "body_key", "source", "line"], pl.Int64),
+    **dict.fromkeys(["subreddit", "id", "author", "body"], pl.String),
+    "body_bytes": pl.UInt32,
+    "over_18": pl.Boolean,
+    "official": pl.Boolean,  # made as a moderator or admin; a source of format 1 does not say
+}
 
 
 def scan_comments(files: list[Path]) -> pl.LazyFrame:
     """Stored rows, with the several ways of writing an id or a missing author made one."""
     author = pl.col("author")
     return (
-        scan(files)
+        scan(files, schema=STORED, missing_columns="insert")
         .with_columns(
             pl.col("id").str.strip_prefix("t1_").str.strip_prefix("t3_"),
             author=pl.when(author.is_in(NO_AUTHOR)).then(pl.lit(DELETED)).otherwise(author),
@@ -45,6 +54,14 @@ def scan_comments(files: list[Path]) -> pl.LazyFrame:
 
 def is_placeholder() -> pl.Expr:
     return pl.col("body_key").is_in(keys_of(pl.Series(PLACEHOLDERS)).tolist())
+
+
+def _template_key() -> pl.Expr:
+    """Who wrote a comment with no author: copies, and bots' comments with one footer, are alike."""
+    anonymous = pl.when(IS_AUTHORLESS).then("body")
+    return anonymous.map_batches(footer_keys, pl.Int64, is_elementwise=True).fill_null(
+        pl.col("body_key")
+    )
 
 
 def weight_by_bucket(subreddit_keys: pl.Series, weights: pl.Series) -> np.ndarray:
@@ -75,7 +92,7 @@ class Month:
     files: list[Path]  # from every source
     repeats: list[Path]
 
-    def read(self, piece: Piece) -> pl.LazyFrame:
+    def read(self, piece: Piece, anonymous_voice: pl.Expr) -> pl.LazyFrame:
         """The stored columns, with each comment's `cell`, `voice` and whether it is an `echo`."""
         inside = piece.subreddits.holds("subreddit_key")
         repeats = scan(self.repeats).filter(inside).group_by("source", "line")
@@ -85,9 +102,7 @@ class Month:
             .filter(inside)
             .with_columns(
                 cell=(pl.col("created") - start) // WEEK_SECONDS,
-                voice=pl.when(IS_AUTHORLESS)
-                .then(pl.col("id_key") ^ pl.col("created"))
-                .otherwise(key_of("author")),
+                voice=pl.when(IS_AUTHORLESS).then(anonymous_voice).otherwise(key_of("author")),
             )
         )
         if piece.shares > 1:
@@ -99,6 +114,16 @@ class Month:
         )
 
     def speech(self, piece: Piece, excluded_authors: list[str]) -> pl.LazyFrame:
-        """The comments that give terms and authorship."""
-        excluded = pl.col("author").is_in(["automoderator", *excluded_authors])
-        return self.read(piece).filter(~excluded, ~IS_PROFILE)
+        """The comments that give terms and authorship, each with its `speaker`."""
+        author = pl.col("author")
+        excluded = author.is_in(excluded_authors) | author.str.contains(SHARED_ACCOUNT)
+        # Half of the key is plenty to tell a term's few speakers apart. It is never NOBODY.
+        speaker = pl.col("voice").cast(pl.Int32, wrap_numerical=True) | 1
+        return (
+            self.read(piece, _template_key())
+            .filter(~excluded, ~IS_PROFILE)
+            .with_columns(
+                body=pl.when("official").then(pl.lit("")).otherwise("body"),
+                speaker=pl.when(IS_AUTHORLESS & pl.col("echo")).then(NOBODY).otherwise(speaker),
+            )
+        )

@@ -31,10 +31,10 @@ def write_frame(frame: pl.DataFrame, path: Path, group_rows: int = 32_768) -> Pa
     return path
 
 
-def scan(paths: Path | Sequence[Path], file_column: str | None = None) -> pl.LazyFrame:
+def scan(paths: Path | Sequence[Path], file_column: str | None = None, **how: Any) -> pl.LazyFrame:
     listed = [paths] if isinstance(paths, Path) else list(paths)
     return pl.scan_parquet(
-        listed, glob=False, hive_partitioning=False, include_file_paths=file_column
+        listed, glob=False, hive_partitioning=False, include_file_paths=file_column, **how
     )
 
 

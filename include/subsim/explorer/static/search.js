@@ -28,7 +28,7 @@ function attach(form) {
     const item = Object.assign(document.createElement("li"), { id: `${list.id}-${at}` });
     const size = row.included ? `${row.n_comments.toLocaleString("en")} comments` : "left out";
     item.setAttribute("role", "option");
-    item.append(span(`r/${row.subreddit}`), span(row.nsfw ? `adult, ${size}` : size, "muted"));
+    item.append(span(`r/${row.subreddit}`), span(row.adult ? `adult, ${size}` : size, "muted"));
     item.addEventListener("click", () => {
       activate(at);
       form.requestSubmit();

@@ -1,4 +1,4 @@
-// The weekly chart of a subreddit (comments over density) or of a pair (similarity).
+// The weekly chart of a subreddit (comments over mean similarity) or of a pair (similarity).
 import { axis, color, load, plot, say } from "./charts.js";
 
 const element = document.getElementById("weekly-chart");
@@ -65,6 +65,6 @@ load(element, (data) => {
     hoversubplots: "axis",
     xaxis: { ...layout.xaxis, anchor: "y2" },
     yaxis: valueAxis("Comments", { domain: [0.54, 1] }),
-    yaxis2: valueAxis("Density", { domain: [0, 0.46] }),
+    yaxis2: valueAxis("Mean similarity", { domain: [0, 0.46] }),
   });
 });

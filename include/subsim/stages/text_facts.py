@@ -1,0 +1,78 @@
+"""What each subreddit's text says of it: its language, and how explicit it is.
+
+Pass 2 notes a few figures and sample comments for each subreddit. Summed over every month held,
+they give one answer for all periods and weeks.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from subsim.kernels import adult, languages
+from subsim.kernels.keys import KeyRange, parts_for
+from subsim.kernels.text import Words
+from subsim.stages.plan import Plan
+from subsim.store.files import part, scan, write_frame
+from subsim.tasks import Runner
+
+SAMPLE_COMMENTS = 20
+SAMPLE_WORDS = 40  # of each
+FIGURES, SAMPLES = "text-figures", "foreign-samples"
+
+
+def _first_by_id(samples: pl.LazyFrame) -> pl.LazyFrame:
+    """Ids are hashed, so this is a random sample, and the same however the work is cut up."""
+    in_order = samples.sort("subreddit_key", "id_key", "created")
+    return in_order.filter(pl.int_range(pl.len()).over("subreddit_key") < SAMPLE_COMMENTS)
+
+
+def note_text_facts(comments: pl.DataFrame, words: Words, folder: Path, number: int) -> list[Path]:
+    judged, foreign = languages.looks_foreign(words)
+    every, explicit = adult.count_words(words)
+    counts = {"judged": judged, "foreign": foreign, "words": every, "explicit_words": explicit}
+    rows = comments.select("subreddit_key", "id_key", "created", "echo", **counts)
+    rows = rows.with_row_index("comment").filter(~pl.col("echo"))
+    figures = rows.group_by("subreddit_key").agg(pl.col(*counts).cast(pl.Int64).sum())
+    samples = _first_by_id(rows.lazy().filter("foreign")).collect()
+    texts = words.texts(samples["comment"].to_numpy(), SAMPLE_WORDS)
+    samples = samples.select("subreddit_key", "id_key", "created", text=texts)
+    return [
+        write_frame(figures.sort("subreddit_key"), part(folder, FIGURES, number)),
+        write_frame(samples, part(folder, SAMPLES, number)),
+    ]
+
+
+def _sum_facts(pieces: list[tuple[Path, int]], keys: KeyRange) -> pl.DataFrame:
+    def rows(name: str) -> pl.LazyFrame:
+        files = [part(folder, name, number) for folder, number in pieces]
+        return scan(files).filter(keys.holds("subreddit_key"))
+
+    figures = rows(FIGURES).group_by("subreddit_key").sum().collect(engine="streaming")
+    judged, foreign = pl.col("judged"), pl.col("foreign")
+    is_foreign = (foreign > 0) & (foreign >= languages.FOREIGN_SHARE * judged)
+    asked = figures.filter(is_foreign).lazy()
+    samples = _first_by_id(rows(SAMPLES).join(asked, "subreddit_key", "semi"))
+    texts = samples.group_by("subreddit_key").agg(pl.col("text").str.join(" ")).collect()
+    found = pl.Series([languages.identify(text) for text in texts["text"]], dtype=pl.String)
+    english = pl.when(judged > 2 * foreign).then(pl.lit(languages.ENGLISH))
+    return (
+        figures.join(texts.select("subreddit_key", language=found), "subreddit_key", "left")
+        .with_columns(pl.col("language").fill_null(english))
+        .drop("judged", "foreign")
+    )
+
+
+def text_facts(plan: Plan, run: Runner) -> pl.DataFrame:
+    """The `language`, `words` and `explicit_words` of each subreddit that has any text."""
+    pieces = [
+        (counts.path, number, KeyRange(*subreddits))
+        for counts in plan.counts.values()
+        for number, subreddits in enumerate(counts.summary())
+    ]
+    tasks = [
+        partial(_sum_facts, meeting, keys)
+        for keys in KeyRange().split(parts_for(plan.comments_held, 4 * plan.sizes.entries))
+        if (meeting := [(folder, n) for folder, n, subreddits in pieces if subreddits.meets(keys)])
+    ]
+    return pl.concat(run("Finding languages", tasks))
