@@ -57,6 +57,7 @@ def corpus():
         rows += said("x", name, "so sexy and naughty", [f"gor{n}" for n in range(9)])
     for name in ("de", "wien"):
         rows += talk(name, "regierung bahn wetter steuer", "hans", form=GERMAN)
+    rows += said("g", "pastry", "und ich habe das nicht gesehen", [f"hans{n}" for n in range(6)])
     for name, other in (("baking", "bread"), ("space", "stars")):
         rows += said("d", name, "never say die", [f"fan{n}" for n in range(6)])
         rows += said("h", name, "message hotline now please. " * 9, ["spammer"] * 12)
@@ -144,6 +145,10 @@ def test_function_words_go_only_where_they_are_the_language(built, release):
     german = set(release.table("tfidf_terms", subreddit="de").term)
     assert german >= {"regierung", "bahn"} and not german & {"die", "und", "nicht", "ich habe"}
     assert "die" in set(release.table("tfidf_terms", subreddit="baking").term)
+    mixed = set(release.table("tfidf_terms", subreddit="pastry").term)
+    assert (
+        release.included["pastry"]["language"] == "en" and "gesehen" in mixed and "und" not in mixed
+    )
     assert "ich habe" not in set(release.table("phrases").phrase)
     assert "may be alike by language alone" in run(built, "explain", "de", "wien")
     assert release.explain("baking", "bread").language is None

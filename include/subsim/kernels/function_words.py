@@ -23,7 +23,8 @@ ADDED = {
     "ingenting vel virkelig osv altid lige helt måske",
     "de": "halt gibts ne nen eh eher eigentlich genau paar bisschen gerne irgendwie irgendwas naja "
     "sogar ziemlich sowas raus leider einfach relativ bitte komplett trotzdem überhaupt fast nix "
-    "grad echt müsste wären hätten eventuell sofort irgendwann zumindest ok tatsächlich",
+    "grad echt müsste wären hätten eventuell sofort irgendwann zumindest tatsächlich "
+    "meisten vermutlich nochmal",
     "el": "είναι έχει έχω ήταν γιατί όπως πρέπει απλά εκεί εδώ είσαι είμαι όχι ναι κάτι από αυτό "
     "αυτά αλλά όταν πολύ μόνο ότι όλα όλοι είχε μπορεί ακριβώς τώρα ή ε π",
     "es": "q xq pq vos sos acá allá tenés podés alguien nadie debería tampoco jamás nomás che "
@@ -43,20 +44,25 @@ ADDED = {
     "nl": "echt allemaal alsof helemaal hoor mee gaan gaat komen komt helaas gewoon even best "
     "natuurlijk eigenlijk misschien",
     "no": "nok burde veldig annet litt mindre jo sikkert vel hele osv derfor alltid altså egentlig "
-    "faktisk ingenting heller selvfølgelig bak kanskje helt",
+    "faktisk ingenting heller selvfølgelig bak kanskje helt ganske",
     "pl": "jesteś masz itp skoro nadal serio xd",
     "pt": "pra pro pras pros vc vcs q pq tá tô né tb tbm mt aí eh alguém ninguém algum alguma "
     "muita muitas quase vou disso nisso realmente provavelmente gente daí nenhum",
     "ro": "și ești aș își ți poți trebuie destul putea pt uri",
     "ru": "д т должны должен вообще типа щас",
     "sv": "liksom typ nog väl ju asså sen ganska ifrån hela samt enda både trots alls visst direkt "
-    "behöver verkar klart faktiskt egentligen själva ens iaf dock verkligen",
+    "behöver verkar klart faktiskt egentligen själva ens iaf dock verkligen "
+    "istället ändå endast brukar absolut",
     "tl": "yung yun yan lang kasi wala nga mo pag di nung sya nya baka parang ba sana rin si mas "
     "daw ata mag nag dun pala ung po kayo meron sakin eto pang kay wag nasa naman talaga",
     "tr": "bence bi mi mı misin falan hemen burda şimdi artık aynı ayrıca yüzden zaten",
     "zh": "這 們 個 會 沒有 什麼 還 說 對 為 嗎 這個 就是 不是 没有 没 都是 也是 还是 "
     "可能 已经 你的 我的 说的 不要 真的 根本 完全 前 全",
 }
+
+
+def grammar_of(language: str) -> str:
+    return SAME_GRAMMAR.get(language, language)
 
 
 def without_accents(word: str) -> str:
@@ -67,7 +73,7 @@ def without_accents(word: str) -> str:
 @cache
 def function_words(language: str) -> frozenset[str]:
     """As the tokeniser gives them. English has none here, since no subreddit keeps those."""
-    language = SAME_GRAMMAR.get(language, language)
+    language = grammar_of(language)
     if language == "en":
         return frozenset()
     words = {*stopwordsiso.stopwords(language), *ADDED.get(language, "").split()}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from subsim.kernels.function_words import grammar_of
 from subsim.kernels.stop_words import STOP_WORDS
 from subsim.kernels.text import Words
 
@@ -12,7 +13,10 @@ ENGLISH = "en"
 FEWEST_WORDS = 4  # a shorter comment says nothing of its language
 # Nearly half of the words in English text are function words.
 LEAST_ENGLISH = 0.25
-FOREIGN_SHARE = 0.25  # of a subreddit's comments; from here the identifier is asked
+# Shares of a subreddit's comments that do not look English. From the first, their language's
+# function words are dropped there. From the second, it is the subreddit's language.
+MINORITY_SHARE, MAIN_SHARE = 0.05, 0.25
+SMALLEST_MINORITY = 5  # comments
 LEAST_CONFIDENCE = 0.7
 
 
@@ -33,5 +37,7 @@ def _identifier() -> Any:
 
 def identify(text: str) -> str | None:
     """The ISO 639 code of a text's language, unless that is in doubt."""
-    language, confidence = _identifier().classify(text)
+    (language, _), *_ = ranked = _identifier().rank(text)
+    # Doubt between Croatian and Bosnian is no doubt about the grammar.
+    confidence = sum(p for other, p in ranked if grammar_of(other) == grammar_of(language))
     return language if confidence >= LEAST_CONFIDENCE and language != "zxx" else None

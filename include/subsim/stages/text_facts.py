@@ -50,21 +50,25 @@ def _sum_facts(pieces: list[tuple[Path, int]], keys: KeyRange) -> pl.DataFrame:
 
     figures = rows(FIGURES).group_by("subreddit_key").sum().collect(engine="streaming")
     judged, foreign = pl.col("judged"), pl.col("foreign")
-    is_foreign = (foreign > 0) & (foreign >= languages.FOREIGN_SHARE * judged)
-    asked = figures.filter(is_foreign).lazy()
+    is_main = (foreign > 0) & (foreign >= languages.MAIN_SHARE * judged)
+    minority = pl.max_horizontal(languages.MINORITY_SHARE * judged, languages.SMALLEST_MINORITY)
+    asked = figures.filter(is_main | (foreign >= minority)).lazy()
     samples = _first_by_id(rows(SAMPLES).join(asked, "subreddit_key", "semi"))
     texts = samples.group_by("subreddit_key").agg(pl.col("text").str.join(" ")).collect()
     found = pl.Series([languages.identify(text) for text in texts["text"]], dtype=pl.String)
+    main = pl.when(is_main).then("other_language")
     english = pl.when(judged > 2 * foreign).then(pl.lit(languages.ENGLISH))
     return (
-        figures.join(texts.select("subreddit_key", language=found), "subreddit_key", "left")
-        .with_columns(pl.col("language").fill_null(english))
+        figures.join(texts.select("subreddit_key", other_language=found), "subreddit_key", "left")
+        .with_columns(language=main.fill_null(english))
+        .with_columns(pl.col("other_language").replace(languages.ENGLISH, None))
         .drop("judged", "foreign")
     )
 
 
 def text_facts(plan: Plan, run: Runner) -> pl.DataFrame:
-    """The `language`, `words` and `explicit_words` of each subreddit that has any text."""
+    """Of each subreddit with text: `language`, `words`, `explicit_words`, and `other_language`,
+    which is any but English that enough of its comments are in."""
     pieces = [
         (counts.path, number, KeyRange(*subreddits))
         for counts in plan.counts.values()

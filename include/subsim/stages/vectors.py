@@ -166,7 +166,9 @@ def _gather(
     if feature == "term":
         if scope.needs_voices:
             tally = tally.with_fewer_voices(scope.repeated_voices(subreddits, keys[rows]))
-        tally = _without_function_words(tally, scan(members).collect()["language"].gather(rows))
+        tally = _without_function_words(
+            tally, scan(members).collect()["other_language"].gather(rows)
+        )
     write_arrays(tally, path)
     if spelt:
         wanted = pl.LazyFrame({"key": tally.features})
@@ -235,7 +237,8 @@ def build_vectors(
 ) -> dict[Feature, np.ndarray]:
     """Write the members, and slabs for each feature in `spelt`. Return each row's entries."""
     listed = write_frame(
-        members.select("subreddit", "subreddit_key", "n_comments", "language"), members_file(folder)
+        members.select("subreddit", "subreddit_key", "n_comments", "language", "other_language"),
+        members_file(folder),
     )
     shares = list(scope.split(members))
     gathered = {

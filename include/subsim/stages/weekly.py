@@ -58,7 +58,7 @@ def weeks(plan: Plan) -> list[Week]:
     # Language, adult marks and min_authors go by the whole period.
     facts = (
         scan(selection_file(plan.tfidf.path))
-        .select("subreddit", "language", "n_authors", "^adult$")
+        .select("subreddit", "^.*language$", "n_authors", "^adult$")
         .collect()
     )
     method = [
@@ -71,13 +71,13 @@ def weeks(plan: Plan) -> list[Week]:
         seen = activity(plan, by_month(cells)).filter(pl.col("n_comments") > 0)
         seen = choose(plan, seen.join(facts, "subreddit"), plan.settings.weekly_top_n)
         members = seen.filter("included").select(
-            "subreddit", "subreddit_key", "n_comments", "language"
+            "subreddit", "subreddit_key", "n_comments", "^.*language$"
         )
         days = [monday + n * DAY for n in range(7)]
         cut = not all(first <= day <= last and day in plan.covered_days for day in days)
         counts = [(plan.counts[cell.month].id, cell.index) for cell in cells]
         if len(members):
-            names = members.select("subreddit", pl.col("language").fill_null("en")).rows()
+            names = members.select("subreddit", "other_language").rows()
             partition = plan.derived("weeks", method, counts, cut, names)
             found.append(Week(monday, cells, cut, members, partition))
     return found
