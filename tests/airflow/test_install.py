@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from subsim.sample import COMMUNITIES
+from subsim.sample import ADULT, COMMUNITIES
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -35,7 +35,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(operator, installed):
     assert "monthly_ingest ingest: done" in said and "similarity_refresh publish: done" in said
     for subreddits, *_ in COMMUNITIES.values():
         shown = re.search(rf"(?m)^r/{subreddits[0]} +(.*)", said)[1].split(", ")
-        assert sorted(shown) == sorted(subreddits[1:])
+        assert sorted(shown) == sorted(set(subreddits[1:]) - {ADULT})
 
     (home,) = (operator.folder / "demo-home").iterdir()
     (package,) = installed.glob("lib/*/site-packages/subsim")

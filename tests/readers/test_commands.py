@@ -63,7 +63,7 @@ def test_an_empty_measure_says_why_and_is_not_the_default(toy, tmp_path):
 
 def test_plus_and_minus(toy, toy_output, release, tmp_path):
     arguments = ["similar", "python", "--plus", "baking,hockey", "--minus", "r/Rust", "--json"]
-    found = json.loads(run(toy_output, *arguments))
+    found = json.loads(run(toy_output, *arguments, "--adult"))
     wanted = release.neighbors("python", plus=["baking", "hockey"], minus="rust")
     assert [row["neighbor"] for row in found["neighbors"]] == list(wanted["neighbor"])
     toy.publish(tmp_path, without=["embeddings"])

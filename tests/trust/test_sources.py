@@ -27,7 +27,7 @@ def test_each_comment_counts_once_and_the_fuller_copy_wins(home):
     ]
     write(home.dumps / "RC_2019-10", [*ROWS, *ROWS[:5], *erased])
     write(home.dumps / "alpha_comments.jsonl", whole)
-    built = home.build(min_df=1)
+    built = home.build(min_df=1, min_speakers=1)
     coverage = built.table("coverage")
     assert [sum(r[c] for r in coverage) for c in ("lines_read", "kept")] == [409, 202]
     assert [r["tf"] for r in built.table("tfidf_terms") if r["term"] == "unique"] == [1]

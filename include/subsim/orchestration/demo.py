@@ -65,10 +65,11 @@ def showcase(output: Path) -> Iterator[str]:
     synthetic = release.manifest.provenance.synthetic
     spread = [included[rank] for rank in (5, 10, 20, 40, 60, 80, 120, 160) if rank < len(included)]
     names = [name for name in planted if name in included] if synthetic else spread or included
-    matched = 0
+    matched = shown = 0
     for name in names:
-        neighbours = release.neighbors(name, k=None).query("not adult").head(NEIGHBOURS)
+        neighbours = release.neighbors(name, k=NEIGHBOURS).query("not adult")
+        shown += len(neighbours)
         yield f"r/{name:<22} {', '.join(neighbours.neighbor) or neighbours.attrs['why_empty']}"
         matched += len(set(neighbours.neighbor) & set(planted.get(name, ())))
     if synthetic:
-        yield f"{matched} of {NEIGHBOURS * len(names)} are in the community planted for them."
+        yield f"{matched} of {shown} are in the community planted for them."
