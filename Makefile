@@ -5,11 +5,11 @@ INSTALLED := .venv/.installed
 UV = index="$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}"; \
 	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}"; $(BIN)/uv
 
-.PHONY: help install demo test lint lock
+.PHONY: help install demo test test-fast lint lock
 .NOTPARALLEL:
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
 
 install: ## Install subsim and its pinned packages in .venv, and Java if it is missing
 	@scripts/require.sh java
@@ -21,6 +21,10 @@ demo: install ## Run the DAGs to a release, on sample dumps or on DUMPS=folder
 test: lint ## Lint, check types and run every test; ARGS go to pytest
 	@scripts/require.sh postgres chromium curl
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-fast: $(INSTALLED) ## Run the tests that need no server, browser or JVM
+	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile \
+		-m "not slow" --skip-suites $(ARGS)
 
 lint: install ## Lint and check types
 	$(BIN)/ruff check

@@ -62,15 +62,15 @@ def build(dumps: Path, home: Path, flags: list[str]) -> dict[str, Any]:
     started = time.time()
     seconds, samples = timed(watch, command, log)
     summary = json.loads(log.read_text())
-    for stage, ended in [*summary["ended"].items(), ("publish", started + seconds)]:
+    for stage, ended in summary["ended"].items():
         peak = max((size for at, size in samples if started <= at <= ended), default=0)
-        print(f"{stage:<12}{ended - started:8.1f} s {peak / 2**30:6.2f} GiB")
+        print(f"{stage:<18}{ended - started:8.1f} s {peak / 2**30:6.2f} GiB")
         started = ended
     peak = max(size for _, size in samples) / 2**30
-    print(f"{'total':<12}{seconds:8.1f} s {peak:6.2f} GiB, {summary['comments_held']:,} comments")
+    print(f"{'total':<18}{seconds:8.1f} s {peak:6.2f} GiB, {summary['comments_held']:,} comments")
     for folder in [home / "store/sources", *home.glob("store/derived/*"), home / "published"]:
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-        print(f"  {folder.name:<12}{size / 1e6:8,.0f} MB")
+        print(f"  {folder.name:<18}{size / 1e6:8,.0f} MB")
     again = timed(lambda: subprocess.run(command, check=True, capture_output=True))[0]
     print(f"rerun with nothing new: {again:.2f} s", flush=True)
     return summary | {"wall": seconds}

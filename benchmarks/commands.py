@@ -9,7 +9,7 @@ import builds
 from timing import timed
 
 import subsim
-from subsim.publishing.audit import audit
+from subsim.quality.audit import audit
 from subsim.settings import load_settings
 
 

@@ -1,7 +1,7 @@
 """Counting terms by subreddit and week, from stored comments to Parquet, under subsim's rules.
 
 Each peer cleans a distinct token only once, as subsim does. None merges phrases or counts authors
-or voices, which subsim does besides. The SQL engines lack NFKC and HTML unescaping, and their word
+or speakers, as subsim also does. The SQL engines lack NFKC and HTML unescaping, and their word
 classes differ a little, so their counts are compared and the agreement is printed.
 """
 
@@ -15,9 +15,9 @@ import duckdb
 import polars as pl
 from timing import in_new_process, job_seconds, report, spark_session, timed
 
-from subsim.kernels import text
-from subsim.kernels.keys import key_of
-from subsim.kernels.stop_words import STOP_WORDS
+from subsim.hashing.keys import key_of
+from subsim.ngrams import tokeniser as rules
+from subsim.ngrams.stop_words import STOP_WORDS
 
 SPEAKS = "author != 'automoderator' AND left(subreddit, 2) != 'u_'"
 
@@ -30,7 +30,7 @@ def with_polars(files: list[Path], out: Path) -> None:
             "subreddit_key",
             week=(pl.col("created") - 345_600) // 604_800,
             token=pl.col("body")
-            .map_batches(text.strip_markup, pl.String, is_elementwise=True)
+            .map_batches(rules.strip_markup, pl.String, is_elementwise=True)
             .str.replace_many(["\n", "\t", "\r"], [" "] * 3)
             .str.split(" "),
         )
@@ -41,13 +41,13 @@ def with_polars(files: list[Path], out: Path) -> None:
     )
     distinct = tokens["token"].unique().drop_nulls()
     term = pl.col("term")
-    terms = pl.LazyFrame({"token": distinct, "term": text.clean_tokens(distinct, ())}).explode(
+    terms = pl.LazyFrame({"token": distinct, "term": rules.clean_tokens(distinct, ())}).explode(
         "term"
     )
     terms = terms.filter(
-        ~text.is_stop_word(term),
-        ~term.str.contains(f"^{text.BREAKS}|{text.IDENTIFIER}"),
-        term.str.len_chars() <= text.LONGEST_WORD,
+        ~rules.is_stop_word(term),
+        ~term.str.contains(f"^{rules.BREAKS}|{rules.IDENTIFIER}"),
+        term.str.len_chars() <= rules.LONGEST_WORD,
     )
     counts = tokens.lazy().join(terms, "token").group_by("subreddit_key", "week", "term")
     counts.agg(pl.col("tf").sum()).sink_parquet(out / "counts.parquet", compression_level=1)
@@ -70,12 +70,13 @@ def query(spark: bool) -> str:
         return f"{'regexp_like' if spark else 'regexp_matches'}({value}, {quoted(pattern)})"
 
     # Java's engine recurses on a repeated group, and a long link would overflow its stack.
-    markup = (*text.BODY_MARKUP[:-1], (r"\]\([^)\n]*\)?", " ")) if spark else text.BODY_MARKUP
+    markup = (*rules.BODY_MARKUP[:-1], (r"\]\([^)\n]*\)?", " ")) if spark else rules.BODY_MARKUP
     body = f"""CASE
-        WHEN {has("body", text.MAY_BE_SILENT)} AND {has("body", "(?i)" + text.SILENT)} THEN ''
-        WHEN {has("body", text.MAY_HAVE_MARKUP)} THEN {replaced("body", markup)} ELSE body END"""
-    token = f"lower({replaced('token', ((text.ENTITY, ' '), *text.SPELLING))})"
-    token = replaced(token, tuple((pattern, ",") for pattern in text.ADDRESSES))
+        WHEN {has("body", rules.MAY_BE_BOILERPLATE)} AND {has("body", "(?i)" + rules.BOILERPLATE)}
+        THEN ''
+        WHEN {has("body", rules.MAY_HAVE_MARKUP)} THEN {replaced("body", markup)} ELSE body END"""
+    token = f"lower({replaced('token', ((rules.ENTITY, ' '), *rules.SPELLING))})"
+    token = replaced(token, tuple((pattern, ",") for pattern in rules.ADDRESSES))
     unnest, split = ("explode", "split") if spark else ("unnest", "string_split")
     words = f"split({body}, '[ \\n]')" if spark else f"{split}(replace({body}, chr(10), ' '), ' ')"
     return f"""
@@ -87,15 +88,15 @@ def query(spark: bool) -> str:
             ) GROUP BY ALL
         ), terms AS (
             SELECT token,
-                   {unnest}(regexp_extract_all({token}, {quoted(text.WORD_OR_BREAK)}, 0)) AS term
+                   {unnest}(regexp_extract_all({token}, {quoted(rules.WORD_OR_BREAK)}, 0)) AS term
             FROM (SELECT DISTINCT token FROM tokens)
         )
         SELECT subreddit_key, week, term, CAST(sum(tf) AS BIGINT) AS tf
         FROM tokens JOIN (
             SELECT * FROM terms
             WHERE term NOT IN ({", ".join(map(quoted, sorted(STOP_WORDS)))})
-              AND NOT {has("term", f"^(?:[0-9.,:]+$|{text.BREAKS})")}
-              AND length(term) <= {text.LONGEST_WORD}
+              AND NOT {has("term", f"^(?:[0-9.,:]+$|{rules.BREAKS})")}
+              AND length(term) <= {rules.LONGEST_WORD}
         ) USING (token) GROUP BY ALL"""
 
 
@@ -117,8 +118,8 @@ def spark_sql_seconds(files: list[Path], out: Path) -> float:
 
 def _our_counts(home: Path) -> pl.LazyFrame:
     frames = []
-    for path in home.glob("store/derived/counts/*/term.*.parquet"):
-        keys = pl.read_parquet(path.with_name(path.name.replace("term", "term-spellings")))["key"]
+    for path in home.glob("store/derived/ngram_pass2/*/term.*.parquet"):
+        keys = pl.read_parquet(path.with_name(path.name.replace("term", "term-vocabulary")))["key"]
         tf = pl.sum_horizontal(pl.col("^tf.$")).cast(pl.Int64)
         frames.append(
             pl.scan_parquet(path).select("subreddit_key", key=pl.lit(keys).gather("feature"), tf=tf)
@@ -136,11 +137,11 @@ PEERS = {
 def compare(dumps: Path, scratch: Path, peers: Sequence[str] = ("Polars", "DuckDB")) -> None:
     scratch = Path(tempfile.mkdtemp(dir=scratch))
     home = scratch / "counting"
-    ours = job_seconds(dumps, home, "pass2")["Pass 2: counting"]
+    ours = job_seconds(dumps, home, "ngram_pass2")["ngram_pass2: counting"]
     report("subsim", ours, ours)
     # The peers' answer is that of a count with no phrases.
-    shutil.rmtree(home / "store/derived/counts")
-    job_seconds(dumps, home, "pass2", phrase_min_count=10**9)
+    shutil.rmtree(home / "store/derived/ngram_pass2")
+    job_seconds(dumps, home, "ngram_pass2", phrase_min_count=10**9)
     files = [
         path
         for path in home.glob("store/sources/*/20*.parquet")

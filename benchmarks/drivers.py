@@ -11,15 +11,15 @@ from pathlib import Path
 import builds
 import pyspark
 
-from subsim.machine import LOOPBACK
-from subsim.orchestration.services import claim_port
+from subsim.deploy.supervisor import claim_port
+from subsim.runtime.machine import LOOPBACK
 
 
 def dags(dumps: Path, scratch: Path) -> None:
     """The core build's work, from when Airflow is up: a monthly_ingest, then a refresh."""
     settings = {f"SUBSIM_{name.upper()}": value for name, value in builds.CORE_SETTINGS.items()}
     command = [builds.SUBSIM, "demo", dumps]
-    started = ended = 0.0
+    started, ended, tasks = 0.0, 0.0, 0
     with subprocess.Popen(
         command, cwd=scratch, env=os.environ | settings, stdout=subprocess.PIPE, text=True
     ) as demo:
@@ -28,11 +28,15 @@ def dags(dumps: Path, scratch: Path) -> None:
             if line.startswith("Airflow is up"):
                 started = time.monotonic()
             elif line.startswith(("monthly_ingest", "similarity_refresh")):
-                ended = time.monotonic()
+                ended, tasks = time.monotonic(), tasks + line.endswith(("done\n", "skipped\n"))
                 print(f"{ended - started:8.1f} s  {line}", end="", flush=True)
     assert demo.returncode == 0
     shutil.rmtree(scratch / "demo-home")
-    print(f"{(ended - started) / builds.core_seconds(dumps, scratch):.2f} x subsim build")
+    through_dags, direct = ended - started, builds.core_seconds(dumps, scratch)
+    extra = (through_dags - direct) / tasks
+    print(
+        f"{through_dags / direct:.2f} x subsim build; {extra:.1f} s more for each of {tasks} tasks"
+    )
 
 
 @contextlib.contextmanager

@@ -26,10 +26,10 @@ import pyarrow.parquet as pq
 from pyarrow import feather
 
 import subsim
-from subsim.contracts import WEEKLY_MEASURES
 from subsim.periods import month_of, months_between
 from subsim.release import layout
 from subsim.release.candidate import Provenance
+from subsim.release.contracts import WEEKLY_MEASURES
 from subsim.release.verdict import Verdict
 from subsim.settings import SHAPING, Settings
 

@@ -59,7 +59,7 @@ def compare(dumps: Path, scratch: Path) -> None:
     comments.mkdir()
     for path in dumps.glob("RC_*.zst"):
         (comments / path.name).symlink_to(path)
-    ours = job_seconds(comments, scratch / "ingest", "ingest")["Reading dumps"]
+    ours = job_seconds(comments, scratch / "ingest", "ingest")["ingest: reading dumps"]
     expected = digest(list(scratch.glob("ingest/store/sources/*/20*.parquet")))
     shutil.rmtree(scratch / "ingest")
     report("subsim", ours, ours)

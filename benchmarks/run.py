@@ -15,10 +15,10 @@ import builds
 import commands
 import counting
 import drivers
-import ingest
 import shapes
-import similarity
 
+import ingest
+import similarity
 from subsim.sample import write_sample
 
 BENCHMARKS = {

@@ -14,7 +14,7 @@ import builds
 import msgspec
 from backports import zstd
 
-from subsim.dumps.decoding import unpack, whole_lines
+from subsim.ingest.decoding import unpack, whole_lines
 from subsim.periods import month_name, month_number
 
 Row = dict[str, Any]
@@ -85,7 +85,7 @@ def thirteenth_month(dumps: Path, scratch: Path) -> None:
     builds.build(folder, home, builds.CORE)
     newest.rename(last)
     done = builds.build(folder, home, builds.CORE)["done"]
-    print({stage: done[stage] for stage in ("ingest", "pass1", "pass2")})
+    print({stage: done[stage] for stage in ("ingest", "ngram_pass1", "ngram_pass2")})
     shutil.rmtree(home)
 
 

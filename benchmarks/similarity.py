@@ -16,12 +16,12 @@ from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 from timing import in_new_process, job_seconds, middle_of_three, report, spark_session, timed
 
-from subsim import machine
-from subsim.kernels import dimsum, gram
-from subsim.kernels.keys import keys_of, parts_for
-from subsim.kernels.measures import Space, ratio
-from subsim.kernels.tfidf import Slab
-from subsim.tasks import Sizes
+from subsim.hashing.keys import keys_of, parts_for
+from subsim.runtime import machine
+from subsim.runtime.tasks import TaskSizes
+from subsim.similarity import dimsum, gram
+from subsim.similarity.scores import VectorSpace, ratio
+from subsim.tfidf.weights import FeatureBlock
 
 K, THRESHOLD = 100, 0.1
 
@@ -37,24 +37,24 @@ def term_vectors(dumps: Path, home: Path, top_n: int) -> sparse.csr_array:
     return sparse.csr_array((weight, (row, column)))
 
 
-def in_slabs(vectors: sparse.csr_array) -> list[sparse.csr_array]:
+def in_blocks(vectors: sparse.csr_array) -> list[sparse.csr_array]:
     """As subsim stores vectors. Each peer too is given them in the form that it works on."""
-    parts = max(machine.cores(), parts_for(vectors.nnz, Sizes().entries))
+    parts = max(machine.cores(), parts_for(vectors.nnz, TaskSizes().entries))
     return [
         vectors[:, start:stop]
         for start, stop in pairwise(np.linspace(0, vectors.shape[1], parts + 1, dtype=int))
     ]
 
 
-def ours(slabs: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_array:
+def ours(blocks: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_array:
     """The kernels as Spark's tasks call them, a thread standing for each task."""
-    n, cuts = slabs[0].shape[0], np.cumsum([0, *(slab.shape[1] for slab in slabs)])
+    n, cuts = blocks[0].shape[0], np.cumsum([0, *(block.shape[1] for block in blocks)])
     with threadpool_limits(1), ThreadPoolExecutor(machine.cores()) as threads:
-        norms = np.sqrt(sum(threads.map(lambda slab: slab.power(2).sum(axis=1), slabs)))
-        factors = exact = list(threads.map(gram.Factor.of, slabs))
+        norms = np.sqrt(sum(threads.map(lambda block: block.power(2).sum(axis=1), blocks)))
+        factors = exact = list(threads.map(gram.Factor.of, blocks))
         if threshold:
-            peaks = np.max([slab.max(axis=1).toarray() for slab in slabs], axis=0)
-            space = Space(exact, norms, norms, peaks)
+            peaks = np.max([block.max(axis=1).toarray() for block in blocks], axis=0)
+            space = VectorSpace(exact, norms, norms, peaks)
             names = keys_of(pl.Series(np.arange(n)).cast(pl.String))
             sample = dimsum.Sampled(
                 lambda s: s.tf, names, dimsum.keep_probability(space, threshold)
@@ -62,12 +62,14 @@ def ours(slabs: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_arra
 
             def sampled(m: sparse.csr_array, first: int) -> gram.Factor:
                 keys = np.arange(first, first + m.shape[1])
-                slab = Slab(keys, keys, keys, norms, m.indptr, m.indices, m.data, m.data, n)
-                return gram.Factor.of(gram.weighted(slab, sample(slab)))
+                block = FeatureBlock(
+                    keys, keys, keys, norms, m.indptr, m.indices, m.data, m.data, n
+                )
+                return gram.Factor.of(gram.weighted(block, sample(block)))
 
-            factors = list(threads.map(sampled, slabs, cuts))
+            factors = list(threads.map(sampled, blocks, cuts))
 
-        def strip(rows: np.ndarray) -> pl.DataFrame:
+        def row_block(rows: np.ndarray) -> pl.DataFrame:
             scores = gram.mirrored(upper, rows, n)
             scores *= ratio(1, norms)
             scores *= ratio(1, norms[rows, None])
@@ -77,10 +79,10 @@ def ours(slabs: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_arra
             return gram.top_k(scores, K).with_columns(pl.col("row") + rows[0])
 
         cut = np.array_split(
-            np.arange(n), max(machine.cores(), parts_for(n * n, Sizes().strip_cells))
+            np.arange(n), max(machine.cores(), parts_for(n * n, TaskSizes().row_block_cells))
         )
-        upper = list(threads.map(lambda rows: gram.upper_strip(factors, rows, n), cut))
-        best = pl.concat(threads.map(strip, cut))
+        upper = list(threads.map(lambda rows: gram.upper_rows(factors, rows, n), cut))
+        best = pl.concat(threads.map(row_block, cut))
     row, column, score, _ = map(np.array, best)
     return sparse.csr_array((score, (row, column)), (n, n))
 
@@ -105,8 +107,8 @@ PEERS = {
 def cosine(dumps: Path, scratch: Path) -> None:
     vectors = term_vectors(dumps, scratch / "vectors", 10_000)
     print(f"{vectors.shape[0]:,} subreddits, {vectors.shape[1]:,} terms, {vectors.nnz:,} entries")
-    ours(in_slabs(vectors[:20]))
-    seconds, expected = middle_of_three(ours, in_slabs(vectors))
+    ours(in_blocks(vectors[:20]))
+    seconds, expected = middle_of_three(ours, in_blocks(vectors))
     report("subsim", seconds, seconds)
     unit = normalize(sparse.csr_matrix(vectors)).astype(np.float32)
     for name, peer in PEERS.items():
@@ -131,12 +133,12 @@ def long_vectors(n: int, width: int, density: float) -> sparse.csr_array:
 
 
 def against_exact(name: str, vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
-    ours(in_slabs(vectors[:20]), THRESHOLD)
-    slabs = in_slabs(vectors)
-    (exact_seconds, exact), (seconds, found) = timed(ours, slabs), timed(ours, slabs, THRESHOLD)
+    ours(in_blocks(vectors[:20]), THRESHOLD)
+    blocks = in_blocks(vectors)
+    (exact_seconds, exact), (seconds, found) = timed(ours, blocks), timed(ours, blocks, THRESHOLD)
     wanted = exact >= THRESHOLD
     norms, peaks = np.sqrt(vectors.power(2).sum(axis=1)), vectors.max(axis=1).toarray()
-    keep = dimsum.keep_probability(Space([], norms, norms, peaks), THRESHOLD)
+    keep = dimsum.keep_probability(VectorSpace([], norms, norms, peaks), THRESHOLD)
     print(
         f"{name}: {vectors.shape[0]:,} x {vectors.shape[1]:,}, {vectors.nnz:,} entries, "
         f"{np.average(keep, weights=np.diff(vectors.indptr)):.0%} kept; "
@@ -153,13 +155,13 @@ def sampling(dumps: Path, scratch: Path) -> None:
 
 
 def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
-    from pyspark.mllib.linalg import Vectors
+    from pyspark.mllib.linalg import Weighting
     from pyspark.mllib.linalg.distributed import CoordinateMatrix, RowMatrix
 
     n = vectors.shape[0]
     by_term = (vectors * ratio(1, vectors.max(axis=1).toarray())[:, None]).T.tocsr()
     rows = [
-        Vectors.sparse(n, by_term.indices[a:b], by_term.data[a:b])
+        Weighting.sparse(n, by_term.indices[a:b], by_term.data[a:b])
         for a, b in zip(by_term.indptr, by_term.indptr[1:], strict=False)
     ]
     random.Random(0).shuffle(rows)

@@ -21,11 +21,12 @@ from pathlib import Path
 import psutil
 
 from subsim import pipeline
-from subsim.publishing.integrity import verify
 from subsim.release.layout import read_manifest
+from subsim.release.publishing.integrity import verify
+from subsim.runtime.tasks import run_here
 from subsim.sample import write_sample
 from subsim.settings import load_settings
-from subsim.tasks import run_here
+from subsim.store.plan import Request
 
 SUBSIM = Path(sys.executable).with_name("subsim")
 VICTIMS = ("driver", "everything", "jvm", "worker")
@@ -54,7 +55,7 @@ class Build:
     def kill(self, victim: str) -> bool:
         found = self.processes()
         with contextlib.suppress(psutil.NoSuchProcess):
-            python = [p for p in found if "subsim.worker" in p.cmdline()]
+            python = [p for p in found if "subsim.runtime.worker" in p.cmdline()]
             found = {
                 "driver": [p for p in found if p.pid == self.process.pid],
                 "everything": found,
@@ -78,7 +79,7 @@ class Build:
 
 
 def _build_here(dumps: Path, home: Path) -> None:
-    pipeline.run(load_settings(home=home), pipeline.Request((dumps,)), runner=run_here)
+    pipeline.run(load_settings(home=home), Request((dumps,)), runner=run_here)
 
 
 class QuickBuild:
@@ -87,7 +88,9 @@ class QuickBuild:
 
     def __init__(self, dumps: Path, home: Path) -> None:
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["__main__", "subsim.stages.steps", "subsim.quality.suite"])
+        context.set_forkserver_preload(
+            ["__main__", "subsim.quality.stage", "subsim.quality.suites"]
+        )
         self.process = context.Process(target=_build_here, args=(dumps, home))
         self.process.start()
 

@@ -1,5 +1,6 @@
 """Clocks for the benchmarks."""
 
+import importlib
 import logging
 import multiprocessing
 import time
@@ -14,11 +15,12 @@ import polars as pl
 from pyspark.sql import SparkSession
 
 from subsim import pipeline
-from subsim.kernels.keys import keys_of
-from subsim.kernels.text import tokenise
-from subsim.progress import Progress
+from subsim.hashing.keys import keys_of
+from subsim.ngrams.tokeniser import tokenise
+from subsim.runtime.progress import Progress
+from subsim.runtime.spark import SparkRunner
 from subsim.settings import load_settings
-from subsim.spark import Cluster
+from subsim.store.plan import Request
 
 Result = TypeVar("Result")
 
@@ -58,9 +60,8 @@ def in_new_process(work: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _import_stages() -> None:
-    import subsim.dumps.reading
-    import subsim.stages.steps  # noqa: F401
-
+    for module in ("ingest.reading", "ingest.months", "ngrams.pass2", "analysis.stage"):
+        importlib.import_module(f"subsim.{module}")
     keys_of(tokenise(pl.Series(["The first call loads numba's compiled code."])).vocabulary)
 
 
@@ -68,7 +69,7 @@ def job_seconds(dumps: Path, home: Path, until: str, **given: Any) -> Counter[st
     """Each Spark job's time, without the start-up that the peers are spared as well."""
     settings, seconds = load_settings(home=home, **given), Counter[Any]()
     logging.getLogger("subsim").setLevel(logging.WARNING)
-    with closing(Cluster(settings, Progress(), lambda: None)) as cluster:
+    with closing(SparkRunner(settings, Progress())) as cluster:
 
         def run(label: str, tasks: Sequence[Any]) -> list[Any]:
             if not seconds:
@@ -77,5 +78,5 @@ def job_seconds(dumps: Path, home: Path, until: str, **given: Any) -> Counter[st
             seconds[label] += took
             return results
 
-        pipeline.run(settings, pipeline.Request((dumps,)), until, runner=run)
+        pipeline.run(settings, Request((dumps,)), until, runner=run)
     return seconds

@@ -1,7 +1,7 @@
 """### Take in one month
 
-Each run waits for its month's dump, ingests it, checks it and counts its n-grams. It then signals
-the `comments` asset, which starts `similarity_refresh`.
+Each run waits for its month's dump, ingests and checks it, and tokenises a sample of it. `ingest`
+updates the `comments` asset, which starts `similarity_refresh`.
 
 - **Which month.** The `month` param; else the month of the logical date; else the last whole
   month.
@@ -19,13 +19,13 @@ from airflow.sdk import DAG, CronDataIntervalTimetable
 
 from subsim.orchestration import options
 from subsim.orchestration.notices import TASK_DEFAULTS, deadline
-from subsim.orchestration.operators import COMMENTS, PipelineOperator
+from subsim.orchestration.operators import COMMENTS, StageOperator
 from subsim.orchestration.params import month_param
 from subsim.orchestration.waiting import DumpSensor
 
 with DAG(
     "monthly_ingest",
-    description="Wait for a month's dump, then ingest, check and count it",
+    description="Wait for a month's dump, then ingest, check and sample it",
     doc_md=__doc__,
     schedule=CronDataIntervalTimetable("0 0 1 * *", timezone="UTC"),
     start_date=datetime(2005, 6, 1, tzinfo=UTC),
@@ -39,12 +39,7 @@ with DAG(
         task_id="wait_for_dump",
         doc_md="Waits until the month's dump has arrived and stopped changing.",
     )
-    ingest = PipelineOperator(
-        task_id="ingest",
-        doc_md="Ingesting the month's dumps, checking the month and counting its n-grams (pass 1).",
-        ingests="month",
-        until="pass1",
-        outlets=[COMMENTS],
-    )
+    ingest = StageOperator(task_id="ingest", outlets=[COMMENTS])
+    ngram_pass1 = StageOperator(task_id="ngram_pass1")
 
-    wait_for_dump >> ingest
+    wait_for_dump >> ingest >> ngram_pass1

@@ -8,7 +8,9 @@ folder has changed (`dumps`). A task with nothing new to do skips, and starts no
   to the deployment's list.
 - **A backfilled week** counts no comments after its Sunday, and never takes `latest`.
 - **If a task fails** on bad data or a blocking check, its log ends with the cause and the fix, it
-  is not retried, and `latest` stays where it was. Other faults are retried three times.
+  is not retried, and `latest` stays where it was. Clear the task to resume from there. Other
+  faults are retried three times.
+- **`quality_checks`** has a *Quality report* link on its Details tab.
 """
 
 from datetime import UTC, datetime
@@ -17,7 +19,7 @@ from airflow.sdk import DAG, AssetOrTimeSchedule, CronDataIntervalTimetable
 
 from subsim.orchestration import options
 from subsim.orchestration.notices import TASK_DEFAULTS, deadline
-from subsim.orchestration.operators import COMMENTS, RELEASES, PipelineOperator
+from subsim.orchestration.operators import COMMENTS, RELEASES, QualityChecksOperator, StageOperator
 from subsim.orchestration.params import RELEASE_SETTINGS, settings_params
 from subsim.orchestration.waiting import DUMPS
 
@@ -40,24 +42,18 @@ with DAG(
     deadline=deadline(options.RUN_DEADLINE, "See what its tasks are waiting for."),
     tags={"subsim"},
 ):
-    ingest = PipelineOperator(
-        task_id="ingest",
-        doc_md="Ingesting new dumps, checking their months and counting their n-grams (pass 1).",
-        ingests="folder",
-        until="pass1",
-    )
-    tfidf = PipelineOperator(
-        task_id="tfidf",
-        task_display_name="phrases, pass 2, TF-IDF",
-        doc_md="Choosing phrases, counting terms and authors (pass 2) and weighing them by TF-IDF.",
-        until="tfidf",
-    )
-    publish = PipelineOperator(
-        task_id="publish",
-        task_display_name="similarity, checks, publish",
-        doc_md="Computing similarity and the analysis, checking every table and publishing.",
-        until="publish",
-        outlets=[RELEASES],
-    )
+    ingest = StageOperator(task_id="ingest")
+    ngram_pass1 = StageOperator(task_id="ngram_pass1")
+    phrases = StageOperator(task_id="phrases")
+    ngram_pass2 = StageOperator(task_id="ngram_pass2")
+    tfidf = StageOperator(task_id="tfidf")
+    similarity = StageOperator(task_id="similarity")
+    weekly_similarity = StageOperator(task_id="weekly_similarity")
+    analysis = StageOperator(task_id="analysis")
+    quality_checks = QualityChecksOperator(task_id="quality_checks")
+    publish = StageOperator(task_id="publish", outlets=[RELEASES])
 
-    ingest >> tfidf >> publish
+    ingest >> ngram_pass1 >> phrases >> ngram_pass2 >> tfidf
+    tfidf >> similarity >> analysis >> quality_checks
+    tfidf >> weekly_similarity >> quality_checks
+    quality_checks >> publish

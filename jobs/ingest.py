@@ -1,6 +1,16 @@
-"""Ingest dumps, check their months and count their n-grams (pass 1)."""
+"""Read new dumps, remove repeated comments, and check each month.
 
-from subsim.orchestration.job import run_job
+Reads the dumps. Writes their comments to the store, by month.
+
+    spark-submit jobs/ingest.py /data/reddit
+"""
+
+from pathlib import Path
+
+from subsim.orchestration.job import job_parser, run_job
 
 if __name__ == "__main__":
-    run_job(until="pass1")
+    parser = job_parser(__doc__, "dumps")
+    parser.add_argument("paths", nargs="*", type=Path, help="Dumps, or folders. Default: --dumps.")
+    arguments = parser.parse_args()
+    run_job("ingest", arguments, arguments.paths)

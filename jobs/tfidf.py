@@ -1,6 +1,13 @@
-"""Choose phrases, count terms and authors (pass 2) and weigh them by TF-IDF."""
+"""Select the subreddits, and weigh their terms and authors by TF-IDF.
 
-from subsim.orchestration.job import run_job
+Reads the counts from ngram_pass2. Writes the vectors, and the tables tfidf_terms and top_terms.
+
+    spark-submit jobs/tfidf.py --top-n 5000
+"""
+
+from subsim.orchestration.job import job_parser, run_job
+from subsim.pipeline import STAGES
 
 if __name__ == "__main__":
-    run_job(until="tfidf")
+    parser = job_parser(__doc__, *STAGES["tfidf"].method.settings, "from_date", "to_date")
+    run_job("tfidf", parser.parse_args())

@@ -2,16 +2,13 @@
 
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
-from urllib.parse import urlsplit
 
-from airflow.configuration import conf
 from airflow.plugins_manager import AirflowPlugin
+
+from subsim.orchestration.options import EXPLORER_PATH
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
-
-PREFIX = "/subsim"
-BASE_PATH = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
 
 
 @cache
@@ -20,9 +17,9 @@ def guarded_app() -> "ASGIApp":
     from fastapi import Depends
 
     from subsim.explorer.app import create_app
-    from subsim.orchestration.deployment import Deployment
+    from subsim.orchestration.airflow_home import AirflowHome
 
-    output = Deployment.current().settings().output
+    output = AirflowHome.current().settings().output
     return create_app(output, guards=[Depends(requires_authenticated())])
 
 
@@ -33,11 +30,11 @@ async def explorer(scope: "Scope", receive: "Receive", send: "Send") -> None:
 
 class SubsimExplorer(AirflowPlugin):
     name = "subsim_explorer"
-    fastapi_apps: ClassVar = [{"name": "Explorer", "app": explorer, "url_prefix": PREFIX}]
+    fastapi_apps: ClassVar = [{"name": "Explorer", "app": explorer, "url_prefix": "/subsim"}]
     external_views: ClassVar = [
         {
             "name": "Explorer",
-            "href": f"{BASE_PATH}{PREFIX}/",
+            "href": f"{EXPLORER_PATH}/",
             "url_route": "subsim-explorer",
             "destination": "nav",
         }

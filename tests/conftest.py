@@ -4,10 +4,41 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import subsim
+from corpus import Built
+from homes import Home
 from subsim.sample import write_sample
+from toy import Toy
 
+pytest_plugins = ["deployments"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+VALIDATE = pytest.StashKey()
+SLOW_FIXTURES = {"operator", "browser", "airflow", "real_data"}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--skip-suites",
+        action="store_true",
+        help="Run Great Expectations only in tests/quality. It is most of a tiny build's time.",
+    )
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("skip_suites"):
+        from subsim.quality import suites
+
+        real = item.config.stash.setdefault(VALIDATE, suites.validate)
+        suites.validate = real if item.path.parent.name == "quality" else lambda *_: ([], {})
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -26,8 +57,37 @@ def sample_dumps(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def sample_output(tmp_path_factory, sample_dumps):
-    from command import subsim
+    """Built without Spark, so that tests with Spark have something independent to equal."""
+    return Built(tmp_path_factory.mktemp("sample-home"), sample_dumps).settings.output
 
-    home = tmp_path_factory.mktemp("sample-home")
-    subsim("build", sample_dumps, "--home", home)
-    return home / "published"
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home").filled()
+
+
+@pytest.fixture(scope="session")
+def toy():
+    return Toy()
+
+
+@pytest.fixture(scope="session")
+def toy_output(toy, tmp_path_factory):
+    output = tmp_path_factory.mktemp("toy")
+    toy.publish(output)
+    return output
+
+
+@pytest.fixture(scope="session")
+def release(toy_output):
+    return subsim.open_release(toy_output)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from browser import CHROMEDRIVER, CHROMIUM, Browser
+
+    if not (CHROMIUM and CHROMEDRIVER):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    with Browser() as chromium:
+        yield chromium

@@ -8,10 +8,11 @@ import pyarrow.parquet as pq
 from backports import zstd
 
 from subsim import pipeline
+from subsim.runtime.tasks import TaskSizes, run_here
 from subsim.settings import load_settings
-from subsim.tasks import Sizes, run_here
+from subsim.store.plan import Request
 
-TINY = Sizes(text_bytes=12_000, ids=300, entries=700, strip_cells=40, matrix_cells=60)
+TINY = TaskSizes(text_bytes=12_000, ids=300, entries=700, row_block_cells=40, matrix_cells=60)
 SUBREDDITS = ["Alpha", "beta", "NaN", "null", "reddit.com", "2007scape", "t:2000s", "ukraine"]
 SUBREDDITS += ["gamma", "delta", "u_someone"]
 WORDS = [a + b for a in ("ka", "lo", "mi", "ру", "té") for b in "bdfgklmnprst"]
@@ -79,7 +80,7 @@ class Built:
     ):
         self.settings = load_settings(home=home, **settings)
         self.jobs = {}
-        request = pipeline.Request(paths, origin, sizes or Sizes())
+        request = Request(paths, origin, for_release=until != "ingest", sizes=sizes or TaskSizes())
         self.summary = pipeline.run(
             self.settings, request, until, runner=None if spark else self.run
         )

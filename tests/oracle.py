@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 
-from subsim.kernels.function_words import all_function_words, function_words
-from subsim.kernels.stop_words import LIGHT_WORDS, STOP_WORDS
+from subsim.ngrams.function_words import all_function_words, function_words
+from subsim.ngrams.stop_words import LIGHT_WORDS, STOP_WORDS
 
 
 def day(row):

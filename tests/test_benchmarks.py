@@ -4,10 +4,10 @@ they time give the plain answer."""
 import numpy as np
 import pytest
 import shapes
-import similarity
 from pytest import approx
 from scipy import sparse
 
+import similarity
 from corpus import Built, generate, write
 
 
@@ -21,5 +21,5 @@ def test_a_shape_holds_every_comment_once(tmp_path, name):
 def test_the_timed_cosine_is_the_plain_one():
     vectors = sparse.random_array((50, 300), density=0.3, rng=0, format="csr")
     unit = vectors.toarray() / np.linalg.norm(vectors.toarray(), axis=1, keepdims=True)
-    found = similarity.ours(similarity.in_slabs(vectors))
+    found = similarity.ours(similarity.in_blocks(vectors))
     assert found.toarray() == approx(unit @ unit.T - np.eye(50), abs=1e-8)

@@ -1,38 +1,53 @@
-"""Imports point one way, as docs/architecture.md says."""
+"""Imports point one way, and computation is kept apart from I/O, as docs/architecture.md says."""
 
 import ast
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
-# Each may import only those after it.
-ORDER = """
-cli orchestration explorer status pipeline spark worker progress stages publishing reader quality
-release sample dumps store kernels contracts settings machine tasks dump_names relocation periods
-names language_names slurs messages errors
+# Each may import only those after it. A module belongs to the longest name that fits it.
+LAYERS = """
+cli deploy orchestration status pipeline quality.stage quality.candidate quality.audit analysis
+similarity tfidf ngrams ingest quality release.publishing runtime.spark store runtime.progress
+runtime.tasks runtime.worker explorer reader release sample hashing settings measures
+runtime.machine dump_names relocation periods names language_names slurs messages errors
+""".split()  # noqa: SIM905
+PURE = """
+ingest.parsing ngrams.tokeniser ngrams.stop_words ngrams.function_words ngrams.languages
+ngrams.speakers ngrams.counting ngrams.collocations ngrams.adult tfidf.count_matrix tfidf.weights
+similarity.gram similarity.dimsum similarity.svd similarity.scores similarity.blend.blending
+similarity.blend.name_signals analysis.clustering analysis.map_layout analysis.disagreement
+hashing.keys hashing.table measures
 """.split()  # noqa: SIM905
 
 
 def imported(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{name.name}".split(".") for name in node.names)
+            yield from (f"{node.module}.{name.name}" for name in node.names)
         elif isinstance(node, ast.Import):
-            yield from (name.name.split(".") for name in node.names)
+            yield from (name.name for name in node.names)
+
+
+def among(names, module):
+    return max((n for n in names if f"{module}.".startswith(f"subsim.{n}.")), key=len, default=None)
 
 
 def test_imports_point_one_way():
     wrong = []
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        layer = ORDER.index(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
-        wrong += [
-            (path, name)
-            for name in imported(path)
-            if name[0] == "subsim" and name[1] in ORDER[:layer]
-        ]
+    for path in PACKAGE.rglob("*.py"):
+        module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        if module not in ("subsim.__init__", "subsim.runtime.__init__"):
+            above = LAYERS[: LAYERS.index(among(LAYERS, module))]
+            wrong += [(module, name) for name in imported(path) if among(LAYERS, name) in above]
     assert wrong == []
 
 
-def test_kernels_know_nothing_of_spark_files_or_the_rest():
-    names = [name for path in PACKAGE.glob("kernels/*.py") for name in imported(path)]
-    assert {name[1] for name in names if name[0] == "subsim"} == {"kernels"}
-    assert not {"pyspark", "airflow", "pathlib", "os"} & {name[0] for name in names}
+@pytest.mark.parametrize("module", PURE)
+def test_pure_computation_knows_nothing_of_spark_or_files(module):
+    path = PACKAGE / f"{module.replace('.', '/')}.py"
+    for name in imported(path):
+        assert name.partition(".")[0] not in ("pyspark", "airflow", "pathlib", "os"), name
+        assert not name.startswith("subsim.") or among([*PURE, "names.DELETED"], name), name
+    assert not any(call in path.read_text() for call in ("open(", "_parquet(", "read_text("))

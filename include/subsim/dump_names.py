@@ -6,7 +6,7 @@ from typing import Literal
 
 from subsim.periods import month_days
 
-Kind = Literal["comments", "submissions"]
+DumpKind = Literal["comments", "submissions"]
 
 _CODEC = r"(\.(zst|bz2|xz|gz))?"
 _DATED = r"r[cs]_(v2_)?(?P<month>20\d\d-(0[1-9]|1[0-2]))(-(?P<day>\d\d))?"
@@ -24,7 +24,7 @@ def is_dump_name(name: str) -> bool:
     return bool(fits) and not name.startswith(".")
 
 
-def kind_in_name(name: str) -> Kind:
+def kind_in_name(name: str) -> DumpKind:
     return "submissions" if _SUBMISSIONS.search(name.lower()) else "comments"
 
 

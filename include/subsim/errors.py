@@ -4,7 +4,7 @@ import errno
 import re
 from pathlib import Path
 
-# What a busy machine or a network file system can answer one moment and not the next.
+# Errors from a busy machine or a network file system, which may not happen again.
 TRANSIENT = {
     *(errno.EIO, errno.ESTALE, errno.EAGAIN, errno.EINTR, errno.EBUSY, errno.ENOLCK),
     *(errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ETIMEDOUT, errno.ENOTCONN),
@@ -26,6 +26,12 @@ class NothingToPublish(SubsimError):
 
 class TransientError(Exception):
     """A fault that may pass by itself. Nothing records it, and Airflow retries the task."""
+
+
+def error_named(kind: str, message: str) -> Exception:
+    """One of the errors above, from its name and message as another process reported them."""
+    kinds = {each.__name__: each for each in (NothingToPublish, TransientError)}
+    return kinds.get(kind, SubsimError)(message)
 
 
 def system_error(error: BaseException) -> int | None:

@@ -1,6 +1,10 @@
 """Putting counts, lists and other people's text into a message."""
 
-SHOWN = 5
+import logging
+
+log = logging.getLogger("subsim")
+
+SHOWN = 5  # items of a list
 
 
 def counted(number: int, noun: str) -> str:

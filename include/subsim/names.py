@@ -6,13 +6,15 @@ from typing import Literal
 
 from subsim.errors import SubsimError, raise_if_transient
 
-Kind = Literal["subreddit", "author"]
+NameKind = Literal["subreddit", "author"]
+
+DELETED = "[deleted]"  # the author of a comment that has none
 
 _PREFIX = {"subreddit": "r", "author": "u|user"}
 _NAME = re.compile(r"[\w.:-]+|\[deleted\]")
 
 
-def clean_name(typed: str, kind: Kind = "subreddit") -> str:
+def clean_name(typed: str, kind: NameKind = "subreddit") -> str:
     """`Python`, `r/Python`, `/r/python/` and the page's URL all give `python`."""
     # Text copied from a page brings Markdown's escapes and zero-width spaces with it.
     text = re.sub(r"[\\\u200b]", "", typed).strip().lower().removeprefix("@")
@@ -22,7 +24,7 @@ def clean_name(typed: str, kind: Kind = "subreddit") -> str:
     return prefixed[1] if prefixed else text
 
 
-def read_names(path: Path, kind: Kind) -> list[str]:
+def read_names(path: Path, kind: NameKind) -> list[str]:
     """The sorted, distinct names in a file with one a line. A line starting with `#` is a note."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()

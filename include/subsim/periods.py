@@ -1,7 +1,7 @@
-"""UTC months, weeks, and the cells in which they meet.
+"""UTC months and weeks.
 
-A cell is the part of one week that lies in one month. Counts are kept by cell, so any run of whole
-weeks or whole months can be summed without reading a comment again.
+Counts are kept for each WeekInMonth, the part of a week that lies in one month. Any run of whole
+weeks or whole months is a sum of those, so no comment has to be read again.
 """
 
 import calendar
@@ -53,27 +53,27 @@ def in_runs(months: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True, order=True)
-class Cell:
+class WeekInMonth:
     month: str
     index: int
     first: date
     last: date
 
     @property
-    def week(self) -> date:
+    def monday(self) -> date:
         return monday(self.first)
 
 
-def cells_of(month: str) -> list[Cell]:
+def weeks_in_month(month: str) -> list[WeekInMonth]:
     days = month_days(month)
     return [
-        Cell(month, index, max(week, days[0]), min(week + 6 * DAY, days[-1]))
+        WeekInMonth(month, index, max(week, days[0]), min(week + 6 * DAY, days[-1]))
         for index, week in enumerate(sorted({monday(day) for day in days}))
     ]
 
 
-def by_month(cells: list[Cell]) -> dict[str, list[int]]:
+def by_month(weeks: list[WeekInMonth]) -> dict[str, list[int]]:
     indexes: dict[str, list[int]] = {}
-    for cell in cells:
-        indexes.setdefault(cell.month, []).append(cell.index)
+    for week in weeks:
+        indexes.setdefault(week.month, []).append(week.index)
     return indexes

@@ -1,161 +1,220 @@
-"""The stages, declared once. `subsim build` and the DAGs both run them through here."""
+"""The stages, each declared once. `subsim build`, the Spark jobs and the DAGs all run them here."""
 
-import importlib
-import threading
+import pkgutil
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import BaseModel
 
-from subsim import quality
-from subsim.dumps.discovery import Found, discover
-from subsim.messages import counted
-from subsim.progress import Progress, log
-from subsim.publishing.publish import Published, is_published, publish
-from subsim.release.candidate import Candidate, Origin
+from subsim.ingest.intake import files_given
+from subsim.ingest.stage import DumpReport, has_work, ingest
+from subsim.release.publishing.stage import Published, find_release, publish_release
+from subsim.runtime.progress import Progress
+from subsim.runtime.spark import SparkRunner
+from subsim.runtime.tasks import Runner, with_prefix
 from subsim.settings import Settings, deployed_settings
-from subsim.spark import Cluster
-from subsim.stages import ingest
-from subsim.stages.plan import Plan
-from subsim.store.layout import Store
+from subsim.store.home import Store
 from subsim.store.ledger import Ledger
-from subsim.tasks import Runner, Sizes
+from subsim.store.plan import Method, Plan, Request
 
-
-@dataclass(frozen=True)
-class Request:
-    paths: tuple[Path, ...] = ()  # files and folders to ingest
-    origin: Origin = "command"
-    sizes: Sizes = field(default_factory=Sizes)
-    deployed: Settings | None = None  # if not given, those that are saved in the home
+Step = Callable[[Plan, Runner], dict[str, int]]  # returns what it made, and how many
 
 
 @dataclass(frozen=True)
 class Stage:
-    name: str
+    name: str  # also that of its Airflow task, of its file in jobs/, and of its Spark jobs
     title: str
-    stale: Callable[[Plan], bool]
+    after: tuple[str, ...]
+    method: Method
+    is_stale: Callable[[Plan], bool]
+    run: Step
+    needs_spark: bool = True
 
 
-def _weeks_stale(plan: Plan) -> bool:
-    from subsim.stages.weekly import weeks
-
-    return not all(week.partition.done for week in weeks(plan))
-
-
-STAGES = {
-    stage.name: stage
-    for stage in (
-        Stage(
-            "ingest",
-            "Ingest and check each month",
-            lambda plan: not all(m.done for kind in plan.months.values() for m in kind.values()),
-        ),
-        Stage(
-            "pass1",
-            "Pass 1: sample the words",
-            lambda plan: not all(sample.done for sample in plan.samples.values()),
-        ),
-        Stage(
-            "pass2",
-            "Pass 2: learn phrases, count terms and authors",
-            lambda plan: not (plan.phrase_list and plan.phrase_list.done) or bool(plan.uncounted()),
-        ),
-        Stage("tfidf", "Select subreddits, weigh by TF-IDF", lambda plan: not plan.tfidf.done),
-        Stage(
-            "similarity",
-            "Score similarity, overall and weekly",
-            lambda plan: not plan.similarity.done or _weeks_stale(plan),
-        ),
-        Stage(
-            "analysis",
-            "Cluster, map and test the neighbours",
-            lambda plan: bool(plan.analysis and not plan.analysis.done),
-        ),
-        Stage("publish", "Check and publish", lambda plan: True),
-    )
-}
+def _lazily(function: str) -> Callable[..., Any]:
+    """Stages are slow to import, and a run with nothing new should not wait for that."""
+    return lambda *arguments: pkgutil.resolve_name(f"subsim.{function}")(*arguments)
 
 
-def forgotten_line(path: Path) -> str:
-    return f"Skipped, as forgotten: {path}. To take it back, name it to `subsim build`."
+def _after_checking_limits(function: str) -> Step:
+    """Refuse a release that cannot be made before the long work on text, not after it."""
+
+    def run(plan: Plan, runner: Runner) -> dict[str, int]:
+        _lazily("tfidf.selection:refuse_impossible")(plan)
+        return _lazily(function)(plan, runner)
+
+    return run
 
 
-class Summary(BaseModel):
+def _build_tfidf(plan: Plan, runner: Runner) -> dict[str, int]:
+    # exclude_nsfw goes partly by neighbours, so these are first found with adult subreddits in.
+    if (first := plan.with_adults) and not first.similarity.done:
+        for stage in (STAGES["tfidf"], STAGES["similarity"]):
+            if stage.is_stale(first):
+                stage.run(first, runner)
+    return _lazily("tfidf.stage:build_tfidf")(plan, runner)
+
+
+_SELECTION = ("top_n", "included_subreddits", "min_comments", "min_authors", "exclude_nsfw")
+_FILTERS = ("min_df", "max_df")
+_RANKING = ("top_k", "min_shared_authors", "similarity_threshold")
+_MEASURES = ("measures", "matrices", "relevancy_visits", "lsa_dimensions", "blend_names")
+
+_STAGES = (
+    Stage(
+        "ingest",
+        "Read new dumps, remove repeats and check each month",
+        after=(),
+        method=Method(1),
+        is_stale=has_work,
+        run=ingest,
+    ),
+    Stage(
+        "ngram_pass1",
+        "Tokenise a sample of each month",
+        after=("ingest",),
+        method=Method(1, ("phrase_sample", "excluded_authors")),
+        is_stale=lambda plan: not all(sample.done for sample in plan.samples.values()),
+        run=_lazily("ngrams.pass1:sample_months"),
+    ),
+    Stage(
+        "phrases",
+        "Learn phrases from the samples",
+        after=("ngram_pass1",),
+        method=Method(1, ("phrase_min_pmi", "phrase_min_count", "min_speakers")),
+        is_stale=lambda plan: not (plan.phrase_list and plan.phrase_list.done),
+        run=_after_checking_limits("ngrams.phrases:learn_phrases"),
+    ),
+    Stage(
+        "ngram_pass2",
+        "Count each subreddit's terms and authors",
+        after=("phrases",),
+        method=Method(1, ("min_speakers", "excluded_authors")),
+        is_stale=lambda plan: bool(plan.uncounted()),
+        run=_after_checking_limits("ngrams.pass2:count_months"),
+    ),
+    Stage(
+        "tfidf",
+        "Select subreddits, and weigh their terms and authors by TF-IDF",
+        after=("ngram_pass2",),
+        method=Method(1, (*_SELECTION, *_FILTERS, "publish_author_vectors")),
+        is_stale=lambda plan: not plan.tfidf.done,
+        run=_build_tfidf,
+    ),
+    Stage(
+        "similarity",
+        "Find each subreddit's neighbours by every measure",
+        after=("tfidf",),
+        method=Method(1, (*_MEASURES, *_RANKING, "analysis")),
+        is_stale=lambda plan: not plan.similarity.done,
+        run=_lazily("similarity.stage:build_similarity"),
+    ),
+    Stage(
+        "weekly_similarity",
+        "Find each week's neighbours",
+        after=("tfidf",),
+        method=Method(1, ("weekly_vectors", *_FILTERS, *_RANKING)),
+        is_stale=_lazily("similarity.weeks:has_unscored_weeks"),
+        run=_lazily("similarity.weekly:build_weeks"),
+    ),
+    Stage(
+        "analysis",
+        "Cluster and map the subreddits, and measure how reliable neighbours are",
+        after=("similarity",),
+        method=Method(1, ("cluster_method",)),
+        is_stale=lambda plan: bool(plan.analysis and not plan.analysis.done),
+        run=_lazily("analysis.stage:build_analysis"),
+    ),
+    Stage(
+        "quality_checks",
+        "Check every table and matrix; a failure blocks the release",
+        after=("analysis", "weekly_similarity"),
+        method=Method(1),
+        is_stale=lambda plan: not plan.checked.done,
+        run=_lazily("quality.stage:check_release"),
+    ),
+    Stage(
+        "publish",
+        "Copy the release to the output directory and move its link",
+        after=("quality_checks",),
+        method=Method(1),
+        is_stale=lambda plan: not ((release := _release(plan)) and release.is_complete),
+        run=publish_release,
+        needs_spark=False,
+    ),
+)
+STAGES = {stage.name: stage for stage in _STAGES}
+
+
+class Summary(DumpReport, BaseModel):
     dumps_read: int = 0
-    dumps_found: int = 0
-    dumps_verified: int = 0  # of those found, against a checksum list
-    passed_over: list[Path] = []
-    forgotten: list[Path] = []
     done: dict[str, dict[str, int]] = {}  # by stage: what it made, and how many
     ended: dict[str, float] = {}  # by stage: when, in Unix time
     comments_held: int = 0
     months_held: int = 0
     warnings: list[str] = []
-    release: Published | None = None
+    release: Published | None = None  # the one with these inputs and settings
     seconds: float = 0
 
     def lines(self) -> list[str]:
-        lines = [f"Passed over, as not a dump: {path}" for path in self.passed_over[:10]]
-        if len(self.passed_over) > 10:
-            lines.append(f"Passed over {len(self.passed_over) - 10} more files.")
-        lines += map(forgotten_line, self.forgotten)
-        if self.dumps_found:
-            lines.append(
-                f"Verified against a checksum list: {self.dumps_verified:,} of "
-                f"{counted(self.dumps_found, 'dump')}."
-            )
+        lines = super().lines()
         for stage, counts in self.done.items():
-            made = ", ".join(f"{what}: {count:,}" for what, count in counts.items())
-            lines.append(f"{stage:<11}{made}")
+            lines.append(f"{stage:<19}{', '.join(f'{what}: {n:,}' for what, n in counts.items())}")
         lines.append(f"Comments held: {self.comments_held:,}; months: {self.months_held:,}.")
         release = self.release
-        new = release.warnings if release and release.created else []
-        own = [warning for warning in self.warnings if not any(warning in each for each in new)]
-        lines += [f"Warning: {warning}" for warning in (*own, *new)]
-        if release:
-            lines += release.notes
-            did = "Published" if release.created else "Nothing new: this is still"
-            lines.append(f"{did} release {release.id} ({self.seconds:.1f} s), in {release.path}")
-        return lines
+        every = [*self.warnings, *(release.warnings if release and release.created else ())]
+        # A release's warning may repeat those of the run, among others of their kind.
+        own = [w for w in dict.fromkeys(every) if not any(w in e and w != e for e in every)]
+        lines += [f"Warning: {warning}" for warning in own]
+        if not release:
+            return [*lines, "No release has these inputs and settings yet."]
+        did = "Published" if release.created else "Nothing new: this is still"
+        link = f"linked as {release.link}" if release.link else "with no link moved"
+        where = f"{did} release {release.id}, {link} ({self.seconds:.1f} s), in {release.path}"
+        return [*lines, *release.notes, where]
 
 
-def _released(plan: Plan, origin: Origin) -> bool:
-    """Whether the release exists already, so that nothing behind it needs to."""
-    return (
-        bool(plan.months["comments"])
-        and not STAGES["ingest"].stale(plan)
-        and plan.phrase_list is not None
-        and is_published(plan.settings.output, plan.fingerprint, plan.claim(origin))
-    )
+def open_plan(settings: Settings, request: Request) -> Plan:
+    """This refuses bad lists, paths and stores, and writes nothing."""
+    request = replace(request, deployed=request.deployed or deployed_settings(settings.home))
+    methods = {stage.name: stage.method for stage in _STAGES}
+    plan = Plan(settings, request, methods, Ledger(Store(settings.home)))
+    files_given(plan)
+    return plan
 
 
-def _open(settings: Settings, request: Request) -> tuple[Plan, Found]:
-    store = Store(settings.home)
-    deployed = request.deployed or deployed_settings(settings.home)
-    return Plan(settings, store, Ledger(store), request.sizes, deployed), discover(request.paths)
+def leading_to(last: str) -> list[Stage]:
+    """A stage and all that it depends on, in order."""
+    needed = {last}
+    for stage in reversed(_STAGES):
+        needed.update(stage.after if stage.name in needed else ())
+    return [stage for stage in _STAGES if stage.name in needed]
 
 
-def pending(settings: Settings, request: Request) -> list[str]:
-    """The stages that `run` would have work in. It starts no JVM and takes no lock."""
-    plan, found = _open(settings, request)
-    names = list(STAGES)
-    if ingest.changed(plan.ledger, found.dumps) or ingest.failures(plan.ledger):
-        return names
-    if not plan.months["comments"] or _released(plan, request.origin):
-        return names[:1] if STAGES["ingest"].stale(plan) else []
-    return names[next(n for n, stage in enumerate(STAGES.values()) if stage.stale(plan)) :]
+def _release(plan: Plan) -> Published | None:
+    if not plan.period or not plan.phrase_list:
+        return None
+    return find_release(plan.settings.output, plan.fingerprint, plan.claim)
 
 
-def _warm_up(checks: bool) -> None:
-    """Import what the run will need while the JVM starts and the first tasks run."""
-    importlib.import_module("subsim.stages.steps")
-    if checks:
-        threading.Thread(target=quality.preload).start()
+def _is_due(stage: Stage, plan: Plan) -> bool:
+    """A release that exists needs none of the data behind it, which may have been pruned."""
+    is_behind_release = stage.name not in ("ingest", "publish")
+    return not (is_behind_release and _release(plan)) and stage.is_stale(plan)
+
+
+def pending(plan: Plan, until: str = "publish") -> list[Stage]:
+    """The stages that `run` would have work in. This starts no JVM and takes no lock."""
+    due: dict[str, Stage] = {}
+    for stage in leading_to(until):
+        if due.keys() & stage.after or _is_due(stage, plan):
+            due[stage.name] = stage
+        elif plan.request.for_release and not plan.period:
+            break
+    return list(due.values())
 
 
 def run(
@@ -165,59 +224,30 @@ def run(
     progress: Progress | None = None,
     runner: Runner | None = None,
 ) -> Summary:
-    """Ingest what is new in the request's paths, then do every stale stage up to `until`."""
+    """Run the stage `until` if it is stale, after any stale stage that it depends on."""
     started, progress = time.monotonic(), progress or Progress()
-    _open(settings, request)  # refuses bad lists, paths and stores before anything is written
-    names = list(STAGES)[: list(STAGES).index(until) + 1]
-    summary = Summary()
-
-    cluster = Cluster(
-        settings, progress, meanwhile=partial(_warm_up, until == "publish" or bool(request.paths))
-    )
-    runner = runner or cluster
-    with Store(settings.home).lock(), closing(cluster), closing(progress):
-        plan, found = _open(settings, request)
+    open_plan(settings, request)
+    spark, done, ended = SparkRunner(settings, progress), {}, {}
+    with Store(settings.home).lock(), closing(spark), closing(progress):
+        plan = open_plan(settings, request)
         plan.ledger.save()  # what was rebuilt or upgraded on opening
-        summary.passed_over = found.passed_over
-        # Airflow names each file that it finds; only a person's naming one overrides `forget`.
-        asked_for = request.paths if request.origin == "command" else ()
-        summary.dumps_read = ingest.ingest(plan, found.dumps, asked_for, runner)
-        # A month's own run answers only for its own files. A release answers for all.
-        ingest.refuse(ingest.failures(plan.ledger, found.dumps, others="pass2" in names))
-        summary.forgotten = ingest.skipped_as_forgotten(plan.ledger)
-        taken = [dump for dump in found.dumps if str(dump.path) not in plan.ledger.skipped]
-        summary.dumps_found = len(taken)
-        summary.dumps_verified = sum(bool(dump.checksums) for dump in taken)
-
-        if "pass2" in names:
-            plan.require_comments()
-        for name in names[:-1] if until == "publish" else names:
-            if not _released(plan, request.origin) and STAGES[name].stale(plan):
-                from subsim.stages.steps import STEPS
-
-                progress.stage(STAGES[name].title)
-                summary.done[name] = STEPS[name](plan, runner)
-                summary.ended[name] = time.time()
-        if until == "publish":
-            progress.stage(STAGES[until].title)
-            summary.release = _publish(plan, request.origin, runner)
-        summary.comments_held, summary.months_held = (
-            plan.comments_held,
-            len(plan.months["comments"]),
+        for stage in leading_to(until):
+            if stage.after and request.for_release:
+                plan.require_comments()
+            if _is_due(stage, plan):
+                progress.stage(stage.name, stage.title)
+                done[stage.name] = stage.run(plan, with_prefix(runner or spark, stage.name))
+                ended[stage.name] = time.time()
+        if release := _release(plan):
+            release.created = bool(done.get("publish", {}).get("new releases"))
+        return Summary(
+            **dict(DumpReport.of(plan)),
+            dumps_read=done.get("ingest", {}).get("dumps read", 0),
+            done=done,
+            ended=ended,
+            comments_held=plan.comments_held,
+            months_held=len(plan.months["comments"]),
+            warnings=plan.warnings,
+            release=release,
+            seconds=round(time.monotonic() - started, 1),
         )
-    summary.warnings, summary.seconds = plan.warnings, round(time.monotonic() - started, 1)
-    for line in summary.lines():
-        log.info("%s", line)
-    return summary
-
-
-def _publish(plan: Plan, origin: Origin, run: Runner) -> Published:
-    def candidate() -> Candidate:
-        from subsim.stages.candidate import make_candidate
-
-        return make_candidate(plan)
-
-    release = publish(plan.settings.output, plan.fingerprint, candidate, plan.claim(origin), run)
-    if release.created:
-        plan.store.record_use(release.link or plan.settings.name, plan.used)
-    return release

@@ -3,6 +3,7 @@
 import calendar
 import json
 import random
+import re
 from collections.abc import Iterator
 from itertools import accumulate, product
 from pathlib import Path
@@ -22,66 +23,54 @@ class Community(NamedTuple):
     phrases: list[str]
 
 
-def _community(subreddits: str, words: str, phrases: str) -> Community:
-    return Community(subreddits.split(), words.split(), phrases.split(", "))
+def _community(text: str) -> tuple[str, Community]:
+    name, subreddits, words, phrases = re.split("[:;] ", text.strip().replace("\n", " "))
+    return name, Community(subreddits.split(), words.split(), phrases.split(", "))
 
 
-COMMUNITIES = {
-    "food": _community(
-        "cooking baking sourdough grilling fermentation vegetarian",
-        "recipe oven flour butter garlic simmer dough yeast skillet onion broth roast spices "
-        "knead crust brine marinade whisk leftovers saucepan vinegar lentils pastry caramel",
-        "cast iron, olive oil, room temperature, freshly ground black pepper",
-    ),
-    "code": _community(
-        "python rust linux javascript databases compilers",
-        "function compiler syntax debugger library thread kernel query variable runtime parser "
-        "commit refactor pointer socket cache closure iterator schema shell daemon linker heap "
-        "regex",
-        "garbage collector, pull request, stack trace, command line tool",
-    ),
-    "space": _community(
-        "astronomy telescopes spaceflight astrophotography cosmology mars",
-        "orbit nebula galaxy rocket eclipse comet aperture lunar planet launch gravity asteroid "
-        "booster eyepiece redshift rover supernova payload crater quasar zenith probe parallax "
-        "nova",
-        "black hole, dark matter, milky way, escape velocity",
-    ),
-    "outdoors": _community(
-        "hiking camping climbing kayaking backpacking trailrunning",
-        "trail summit tent ridge boots paddle rope campsite permit glacier switchback canyon "
-        "compass stove blister belay rapids elevation hammock scramble valley gaiters bivouac "
-        "cairn",
-        "sleeping bag, national park, tree line, leave zero litter",
-    ),
-    "music": _community(
-        "guitar piano jazz synthesizers songwriting drums",
-        "chord melody tempo rhythm fretboard scales amplifier chorus harmony riff metronome "
-        "octave reverb cymbal verse arpeggio tuning oscillator groove cadence pedal snare voicing "
-        "lyrics",
-        "time signature, sheet notation, perfect pitch, twelve bar blues",
-    ),
-    "garden": _community(
-        "gardening houseplants composting bonsai succulents beekeeping",
-        "soil seedling mulch pruning roots compost bloom watering aphids cuttings greenhouse "
-        "pollen frost fertiliser repot trellis hive perennial weeds sprout foliage nectar loam "
-        "harvest",
-        "raised bed, potting mix, growing season, bright indirect light",
-    ),
-    "games": _community(
-        "chess boardgames puzzles speedrun roguelikes tabletop",
-        "opening dice strategy endgame tokens gambit deck boss campaign meeple glitch dungeon "
-        "rating blunder loot rulebook tactics checkpoint draft expansion riddle pawn respawn "
-        "initiative",
-        "victory points, worker placement, world record, character creation",
-    ),
-    "cycling": _community(
-        "bicycling mountainbiking bikerepair biketouring commuting velodrome",
-        "saddle chain gears tyre helmet derailleur cassette pannier brakes spokes frame handlebar "
-        "sprint puncture cleats fork headwind peloton crank gravel fender descent hub wrench",
-        "bottom bracket, inner tube, bike lane, quick release skewer",
-    ),
-}
+# Name: subreddits; words; phrases.
+_PLANTED = """
+food: cooking baking sourdough grilling fermentation vegetarian;
+recipe oven flour butter garlic simmer dough yeast skillet onion broth roast spices knead crust
+brine marinade whisk leftovers saucepan vinegar lentils pastry caramel; cast iron, olive oil, room
+temperature, freshly ground black pepper
+
+code: python rust linux javascript databases compilers;
+function compiler syntax debugger library thread kernel query variable runtime parser commit
+refactor pointer socket cache closure iterator schema shell daemon linker heap regex; garbage
+collector, pull request, stack trace, command line tool
+
+space: astronomy telescopes spaceflight astrophotography cosmology mars;
+orbit nebula galaxy rocket eclipse comet aperture lunar planet launch gravity asteroid booster
+eyepiece redshift rover supernova payload crater quasar zenith probe parallax nova; black hole, dark
+matter, milky way, escape velocity
+
+outdoors: hiking camping climbing kayaking backpacking trailrunning;
+trail summit tent ridge boots paddle rope campsite permit glacier switchback canyon compass stove
+blister belay rapids elevation hammock scramble valley gaiters bivouac cairn; sleeping bag, national
+park, tree line, leave zero litter
+
+music: guitar piano jazz synthesizers songwriting drums;
+chord melody tempo rhythm fretboard scales amplifier chorus harmony riff metronome octave reverb
+cymbal verse arpeggio tuning oscillator groove cadence pedal snare voicing lyrics; time signature,
+sheet notation, perfect pitch, twelve bar blues
+
+garden: gardening houseplants composting bonsai succulents beekeeping;
+soil seedling mulch pruning roots compost bloom watering aphids cuttings greenhouse pollen frost
+fertiliser repot trellis hive perennial weeds sprout foliage nectar loam harvest; raised bed,
+potting mix, growing season, bright indirect light
+
+games: chess boardgames puzzles speedrun roguelikes tabletop;
+opening dice strategy endgame tokens gambit deck boss campaign meeple glitch dungeon rating blunder
+loot rulebook tactics checkpoint draft expansion riddle pawn respawn initiative; victory points,
+worker placement, world record, character creation
+
+cycling: bicycling mountainbiking bikerepair biketouring commuting velodrome;
+saddle chain gears tyre helmet derailleur cassette pannier brakes spokes frame handlebar sprint
+puncture cleats fork headwind peloton crank gravel fender descent hub wrench; bottom bracket, inner
+tube, bike lane, quick release skewer
+"""
+COMMUNITIES = dict(map(_community, _PLANTED.split("\n\n")))
 TINY = "tinyclub"  # too small to be included
 ADULT = "roguelikes"  # its submissions are marked over_18, to give that flag a use
 _EVERYDAY_TEXT = (

@@ -6,7 +6,7 @@ import os
 import tomllib
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,21 +17,13 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import (
-    BaseSettings,
-    InitSettingsSource,
-    NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-)
+from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, SettingsConfigDict
 
 from subsim.errors import SubsimError
+from subsim.measures import MEASURES
 from subsim.relocation import relocated
 
-Measure = Literal[
-    "term", "author", "author_tf", "wang", "jaccard", "relevancy", "term_lsa", "author_lsa", "blend"
-]
-MEASURES: tuple[Measure, ...] = get_args(Measure)
+MeasureName: Any = Literal[*MEASURES]
 CONFIG_FILE = Path("subsim.toml")
 AIRFLOW_FOLDER, SAVED_SETTINGS = "airflow", "settings.json"  # in a home; in that folder
 LINK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
@@ -42,16 +34,22 @@ def _split(value: Any) -> Any:
     return [part for part in text.lower().replace(",", " ").split() if part != "none"]
 
 
-def _in_order(chosen: list[Measure]) -> list[Measure]:
+def _in_order(chosen: list[str]) -> list[str]:
     return [measure for measure in MEASURES if measure in chosen]
 
 
-Measures = Annotated[list[Measure], NoDecode, BeforeValidator(_split), AfterValidator(_in_order)]
+Measures = Annotated[
+    list[MeasureName], NoDecode, BeforeValidator(_split), AfterValidator(_in_order)
+]
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
-# These say where and how a run happens. Every other setting shapes the release.
-PLACES = ("home", "dumps", "output", "master")
+# PLACES say where a run happens, and PER_RUN apply to one run. The rest shape the release.
+PLACES = ("home", "dumps", "output", "master", "spark_ui")
 PER_RUN = ("name", "take_over", "relearn_phrases", "phrases_from")
+
+
+def _setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
 
 
 class Settings(BaseSettings):
@@ -59,80 +57,85 @@ class Settings(BaseSettings):
         env_prefix="SUBSIM_", env_ignore_empty=True, extra="forbid", frozen=True
     )
 
-    home: Location = Field(Path("subsim-home"), description="Private working store.")
+    home: Location = _setting(Path("subsim-home"), "Folder for subsim's private working data.")
     dumps: Location = Field(
         default_factory=lambda given: given["home"] / "dumps",
-        description="Watched folder of dumps. Default: <home>/dumps.",
+        description="Folder that is watched for dumps. Default: <home>/dumps.",
     )
     output: Location = Field(
         default_factory=lambda given: given["home"] / "published",
-        description="Shared directory of releases. Default: <home>/published.",
+        description="Folder that releases go to. Default: <home>/published.",
     )
-    master: str = Field("local[*]", description="Spark master; executors must see home and dumps.")
+    master: str = _setting("local[*]", "Spark master URL, such as spark://host:7077.")
+    spark_ui: bool = _setting(False, "Serve Spark's web UI while a job runs.")
 
-    top_n: int = Field(10_000, ge=1, description="Subreddits to include, by comment count.")
-    included_subreddits: Location | None = Field(
-        None, description="File of subreddits, one a line; replaces top_n and min_comments."
+    top_n: int = _setting(10_000, "How many of the largest subreddits to use.", ge=1)
+    included_subreddits: Location | None = _setting(
+        None, "File of subreddits to use instead of the largest, one on each line."
     )
-    min_comments: int = Field(10, ge=1, description="Leave out subreddits with fewer comments.")
-    min_authors: int = Field(0, ge=0, description="Leave out subreddits with fewer known authors.")
-    from_date: date | None = Field(None, description="First UTC day, as YYYY-MM-DD.")
-    to_date: date | None = Field(None, description="Last UTC day, as YYYY-MM-DD.")
-    exclude_nsfw: bool = Field(False, description="Leave out the subreddits that are marked adult.")
-    excluded_authors: Location | None = Field(
-        None, description="File of authors whose comments give no terms and no authorship."
+    min_comments: int = _setting(10, "Leave out subreddits with fewer comments.", ge=1)
+    min_authors: int = _setting(0, "Leave out subreddits with fewer known authors.", ge=0)
+    from_date: date | None = _setting(None, "First day to use: YYYY-MM-DD, UTC.")
+    to_date: date | None = _setting(None, "Last day to use: YYYY-MM-DD, UTC.")
+    exclude_nsfw: bool = _setting(False, "Leave out the subreddits that are marked adult.")
+    excluded_authors: Location | None = _setting(
+        None, "File of authors to ignore, such as bots, one on each line."
     )
-    min_speakers: int = Field(
-        5, ge=1, description="Keep terms and phrases that at least so many different people used."
+    min_speakers: int = _setting(
+        5, "Drop terms and phrases that fewer than this many people used.", ge=1
     )
-    min_df: int = Field(2, ge=1, description="Keep features found in at least so many subreddits.")
-    max_df: int | None = Field(
-        None, ge=1, description="Keep features found in at most so many subreddits."
-    )
+    min_df: int = _setting(2, "Drop terms and authors found in fewer subreddits.", ge=1)
+    max_df: int | None = _setting(None, "Drop terms and authors found in more subreddits.", ge=1)
 
-    phrase_sample: float = Field(0.1, gt=0, le=1, description="Share of comments in pass 1.")
-    phrase_min_pmi: float = Field(3.0, allow_inf_nan=False, description="Least PMI of a phrase.")
-    phrase_min_count: int | None = Field(
-        None, ge=1, description="Least count of a phrase. Default: 10 to 3500, by sample size."
+    phrase_sample: float = _setting(0.1, "Share of comments sampled to learn phrases.", gt=0, le=1)
+    phrase_min_pmi: float = _setting(
+        3.0, "Minimum pointwise mutual information of a phrase.", allow_inf_nan=False
     )
-    relearn_phrases: bool = Field(False, description="Learn the phrase list again in this run.")
-    phrases_from: str | None = Field(None, description="Take this release's phrase list.")
+    phrase_min_count: int | None = _setting(
+        None, "Minimum uses of a phrase in the sample. Default: 10 to 3500, by its size.", ge=1
+    )
+    relearn_phrases: bool = _setting(False, "Learn the phrase list again in this run.")
+    phrases_from: str | None = _setting(None, "Reuse the phrases of this release or link.")
 
-    measures: Measures = Field(list(MEASURES), min_length=1, description="Measures to compute.")
-    matrices: Measures = Field(
+    measures: Measures = _setting(list(MEASURES), "Measures to compute.", min_length=1)
+    matrices: Measures = _setting(
         ["term", "author", "author_tf", "wang"],
-        description="Those of the measures that are also published as full matrices, or none.",
+        "Measures to publish as full matrices too, or none.",
     )
-    top_k: int = Field(100, ge=1, description="Neighbours per subreddit.")
-    min_shared_authors: int = Field(
-        3, ge=0, description="Least shared authors of a neighbour by an author measure."
+    top_k: int = _setting(100, "Neighbours to keep for each subreddit.", ge=1)
+    min_shared_authors: int = _setting(
+        3, "Authors that two subreddits must share to be neighbours by authors.", ge=0
     )
-    relevancy_visits: Literal["authors", "comments"] = Field(
-        "authors", description="What relevancy counts as a visit."
+    relevancy_visits: Literal["authors", "comments"] = _setting(
+        "authors", "Whether relevancy counts each author once, or each comment."
     )
-    similarity_threshold: float = Field(
-        0.0, ge=0, le=1, description="0 is exact; above 0, DIMSUM finds the cosines that reach it."
+    similarity_threshold: float = _setting(
+        0.0, "0 is exact. Above 0, DIMSUM sampling finds the cosines over this.", ge=0, le=1
     )
-    lsa_dimensions: int = Field(
-        200, ge=1, le=1000, description="Dimensions that term_lsa and author_lsa keep."
+    lsa_dimensions: int = _setting(
+        200, "Dimensions that term_lsa and author_lsa keep.", ge=1, le=1000
     )
-    blend_names: bool = Field(
-        True, description="Let subreddits' names count in blend, where text or authors agree."
+    blend_names: bool = _setting(
+        True, "Let subreddits' names count in blend, where text or authors agree."
     )
 
-    weekly: bool = Field(True, description="Compute the weekly series.")
-    weekly_top_n: int = Field(2000, ge=1, description="Subreddits in each week.")
-    weekly_vectors: bool = Field(False, description="Publish weekly TF-IDF tables, which are huge.")
-    analysis: bool = Field(True, description="Clusters, density, map, disagreement, reliability.")
-    cluster_method: Literal["kmeans", "hdbscan", "affinity"] = Field(
-        "kmeans", description="How clusters are found: k-means, HDBSCAN or affinity propagation."
+    weekly: bool = _setting(True, "Compute the weekly series.")
+    weekly_top_n: int = _setting(2000, "Subreddits to use in each week.", ge=1)
+    weekly_vectors: bool = _setting(False, "Publish weekly TF-IDF tables, which are huge.")
+    analysis: bool = _setting(True, "Add clusters, a map and other analysis tables.")
+    cluster_method: Literal["kmeans", "hdbscan", "affinity"] = _setting(
+        "kmeans", "How clusters are found: k-means, HDBSCAN or affinity propagation."
     )
-    publish_author_vectors: bool = Field(
-        False, description="Publish author TF-IDF tables, under keyed pseudonyms."
+    publish_author_vectors: bool = _setting(
+        False, "Publish author TF-IDF tables, under keyed pseudonyms."
     )
-    name: str = Field("latest", pattern=LINK_NAME, description="The link that this run moves.")
-    take_over: bool = Field(
-        False, description="Move that link even if it belongs to another home, and keep it."
+    name: str = _setting(
+        "latest",
+        "Publish under this name instead of `latest`. Letters, digits, - and _.",
+        pattern=LINK_NAME,
+    )
+    take_over: bool = _setting(
+        False, "Publish under that name even if another home has been using it."
     )
 
     @field_validator("*", mode="before")
@@ -159,18 +162,20 @@ class Settings(BaseSettings):
         return self
 
     @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_config())
+    def settings_customise_sources(cls, settings_cls: Any, **sources: Any) -> Any:  # type: ignore[override]
+        from_file = InitSettingsSource(settings_cls, _read_config())
+        return sources["init_settings"], sources["env_settings"], from_file
 
 
 SHAPING = tuple(name for name in Settings.model_fields if name not in PLACES + PER_RUN)
+
+
+def flag_help(name: str) -> str:
+    field = Settings.model_fields[name]
+    if field.default_factory or field.default is None:
+        return str(field.description)
+    default = ",".join(field.default) if isinstance(field.default, list) else field.default
+    return f"{field.description} Default: {default}."
 
 
 def _read_config() -> dict[str, Any]:
@@ -221,3 +226,9 @@ def deployed_settings(home: Path) -> Settings | None:
     return saved.model_copy(
         update={name: relocated(path.resolve(), former, here) for name, path in paths.items()}
     )
+
+
+def watched_folder(settings: Settings) -> tuple[Path, ...]:
+    """The default folder may not exist yet; one that was named must."""
+    unmade = settings.dumps == settings.home / "dumps" and not settings.dumps.exists()
+    return () if unmade else (settings.dumps,)

@@ -2,7 +2,7 @@
 
 import re
 
-# Those that are also ordinary words, or parts of them, count only as whole words.
+# Slurs that are also ordinary words, or parts of them, are masked only as whole words.
 _ANYWHERE = "nigg(?:er|a|let)|fagg[oi]t|trann(?:y|ie)|shemale|raghead|towelhead|wetback|zipperhead"
 _WHOLE = (
     "fag|dyke|kike|spic|chink|gook|coon|paki|beaner|wop|troon|retard|retarded|tard|libtard|negro"

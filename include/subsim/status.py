@@ -4,19 +4,17 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from subsim.dumps.discovery import discover
+from subsim.ingest import intake
+from subsim.ingest.stage import forgotten_line
 from subsim.periods import in_runs, missing_months
-from subsim.pipeline import Request, forgotten_line, pending
-from subsim.release.candidate import Month
+from subsim.pipeline import open_plan, pending
+from subsim.release.candidate import MonthCoverage
 from subsim.release.catalog import read_catalog
-from subsim.settings import Settings
-from subsim.stages import ingest
-from subsim.stages.plan import Plan
-from subsim.store.layout import Store
-from subsim.store.ledger import Ledger
+from subsim.settings import Settings, watched_folder
+from subsim.store.plan import Request
 
 
-class Held(BaseModel):
+class SourceStatus(BaseModel):
     path: Path
     kind: str
     rows: int
@@ -25,8 +23,8 @@ class Held(BaseModel):
 
 
 class Status(BaseModel):
-    sources: list[Held]
-    months: list[Month]
+    sources: list[SourceStatus]
+    months: list[MonthCoverage]
     gaps: list[str]
     new: list[Path]
     forgotten: list[Path]
@@ -52,31 +50,19 @@ class Status(BaseModel):
         return [*lines, f"Latest release: {self.latest or 'none'}"]
 
 
-def watched(settings: Settings) -> tuple[Path, ...]:
-    """The default folder may not exist yet; one that was named must."""
-    unmade = settings.dumps == settings.home / "dumps" and not settings.dumps.exists()
-    return () if unmade else (settings.dumps,)
-
-
 def status(settings: Settings) -> Status:
-    store = Store(settings.home)
-    ledger = Ledger(store)
-    plan = Plan(settings, store, ledger)
-    months = [
-        Month(
-            month=month,
-            # Until a month's repeats are resolved, its rows are the best count there is.
-            n_comments=held.summary()["facts"]["kept"]
-            if held.done
-            else sum(source.rows[month] for source in plan.sources["comments"][month]),
-            complete=plan.is_complete(month),
-        )
-        for month, held in plan.months["comments"].items()
-    ]
+    plan = open_plan(settings, Request(watched_folder(settings)))
+    ledger = plan.ledger
+    months = []
+    for month, held in plan.months["comments"].items():
+        # Until a month's repeats are removed, its rows are the best count there is.
+        rows = sum(source.rows[month] for source in plan.sources["comments"][month])
+        n = held.summary()["facts"]["kept"] if held.done else rows
+        months.append(MonthCoverage(month=month, n_comments=n, complete=plan.is_complete(month)))
     latest = read_catalog(settings.output).links.get("latest")
     return Status(
         sources=[
-            Held(
+            SourceStatus(
                 path=Path(path),
                 kind=source.kind,
                 rows=source.n_rows,
@@ -88,9 +74,9 @@ def status(settings: Settings) -> Status:
         ],
         months=months,
         gaps=missing_months(plan.months["comments"]),
-        new=[dump.path for dump in ingest.changed(ledger, discover(watched(settings)).dumps)],
-        forgotten=ingest.skipped_as_forgotten(ledger),
-        failed=ingest.failures(ledger),
-        stale=pending(settings, Request(watched(settings))),
+        new=[dump.path for dump in intake.new_dumps(plan)],
+        forgotten=intake.skipped_as_forgotten(ledger),
+        failed=intake.blocking_failures(plan),
+        stale=[stage.name for stage in pending(plan)],
         latest=latest.id if latest else None,
     )

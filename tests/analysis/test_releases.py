@@ -15,8 +15,10 @@ from pytest import approx
 import subsim
 from corpus import Built, comment, write_months
 from subsim import pipeline
+from subsim.pipeline import open_plan
+from subsim.runtime.tasks import TaskSizes
 from subsim.sample import COMMUNITIES
-from subsim.tasks import Sizes
+from subsim.store.plan import Request
 
 TABLES = ["embeddings", "clusters", "cluster_selection", "density", "map", "disagreement"]
 QUICK = {"weekly": False, "min_comments": 1}
@@ -129,8 +131,8 @@ def test_disagreement_is_the_planted_pairs_with_their_exact_scores(plain):
 
 
 def test_how_the_work_is_cut_up_changes_nothing(plain, tmp_path):
-    cut = build(tmp_path, talk(HABITS), top_k=4, sizes=Sizes(entries=400, strip_cells=100))
-    assert cut.jobs["Blend"] > 20 and "Blend" not in plain.jobs
+    cut = build(tmp_path, talk(HABITS), top_k=4, sizes=TaskSizes(entries=400, row_block_cells=100))
+    assert cut.jobs["similarity: blend"] > 20 and "similarity: blend" not in plain.jobs
     for table in [*TABLES[1:], "neighbors", "reliability"]:
         ours, theirs = (sorted(b.table(table), key=lambda r: str(r)[:60]) for b in (cut, plain))
         assert ours == [approx(row, abs=1e-7) for row in theirs], table
@@ -235,12 +237,12 @@ def test_cluster_ids_last_and_are_not_used_again(tmp_path):
     assert after == before | dict.fromkeys(["aaa", "abb", "acc", "add"], 4)
     again = Built(tmp_path / "home", **QUICK)
     assert (again.jobs, again.release.id) == ({}, second.release.id)
-    assert pipeline.pending(again.settings, pipeline.Request()) == []
+    assert pipeline.pending(open_plan(again.settings, Request())) == []
 
 
 def test_the_classic_measures_alone_pay_for_none_of_this(tmp_path):
     built = build(tmp_path, talk(HABITS, 10), measures="term,author,author_tf", analysis=False)
-    assert not {"Similarity: fitting", "Clusters and map", "Reliability"} & set(built.jobs)
+    assert not [job for job in built.jobs if job.startswith(("similarity: fitting", "analysis"))]
     assert not set(TABLES) & {path.name for path in built.release.path.glob("data/*")}
 
 

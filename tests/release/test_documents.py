@@ -9,14 +9,14 @@ from pathlib import Path
 import frictionless
 import pytest
 
-from release.candidates import draft, provenance, release
+from candidates import draft, provenance, release
 from subsim import settings
-from subsim.contracts import CONTRACTS
-from subsim.publishing.documents import data_dictionary
-from subsim.release.candidate import Month
+from subsim.measures import MEASURES
+from subsim.release.candidate import MonthCoverage
+from subsim.release.contracts import CONTRACTS
 from subsim.release.layout import read_manifest
-from subsim.release.measures import MEASURES
 from subsim.release.methods import citation, methods_paragraph
+from subsim.release.publishing.documents import data_dictionary
 from subsim.settings import Settings
 
 DATASETS = Path(__file__).parents[2] / "docs" / "datasets.md"
@@ -33,7 +33,10 @@ def published(tmp_path_factory):
     return release(folder, about={"empty_measures": {"author": "<script>alert(1)</script>"}}).path
 
 
-@pytest.mark.parametrize("reader", ["pandas", "DuckDB", "Polars", "Spark", "One column"])
+@pytest.mark.parametrize(
+    "reader",
+    ["pandas", "DuckDB", "Polars", pytest.param("Spark", marks=pytest.mark.slow), "One column"],
+)
 def test_the_readme_snippets_print_the_neighbours(published, reader):
     readme = (published / "README.md").read_text()
     [code] = re.findall(rf"^{reader}.*:\n\n```python\n((?:.*\n)*?)```", readme, re.MULTILINE)
@@ -115,7 +118,9 @@ def test_the_methods_follow_the_settings(given, words):
 
 
 def test_the_methods_leave_out_what_was_not_done_and_own_up_to_gaps_and_synthetic_data():
-    months = [Month(month=month, n_comments=9, complete=True) for month in ("2019-07", "2019-10")]
+    months = [
+        MonthCoverage(month=month, n_comments=9, complete=True) for month in ("2019-07", "2019-10")
+    ]
     assert "no comments for 2 of that period's months" in paragraph({"months": months})
     assert "week" not in paragraph(weekly=False)
     assert "synthetic" in paragraph({"synthetic": True})

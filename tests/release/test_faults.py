@@ -13,13 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from release.candidates import claim, provenance, release, settings_for
+from candidates import claim, is_published, provenance, release, settings_for
 from subsim.errors import SubsimError
-from subsim.publishing.integrity import verify, verify_output
-from subsim.publishing.publish import is_published
-from subsim.publishing.upkeep import prune, withdraw
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import resolve
+from subsim.release.publishing.integrity import verify, verify_output
+from subsim.release.publishing.upkeep import prune, withdraw
 
 # Does one thing in a copy of a folder, in a forked child that is killed just before its nth change
 # to the output; prints the copy; and goes on with n + 1 until the child is left to finish.
@@ -27,9 +26,9 @@ from subsim.release.layout import resolve
 KILLER = """
 import itertools, os, shutil, signal, sys, traceback
 from pathlib import Path
-import subsim.quality.suite, subsim.publishing.staging
-from release.candidates import release, settings_for
-from subsim.publishing.upkeep import prune, withdraw
+import subsim.quality.suites, subsim.release.publishing.staging
+from candidates import release, settings_for
+from subsim.release.publishing.upkeep import prune, withdraw
 
 start, action = Path(sys.argv[1]), sys.argv[2]
 EVERY = {"os.rename", "shutil.rmtree"}

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from release.candidates import claim, provenance, release, settings_for
+from candidates import claim, is_published, provenance, release, settings_for
 from subsim.errors import SubsimError
-from subsim.publishing.integrity import verify
-from subsim.publishing.links import settle, unlink
-from subsim.publishing.publish import is_published, publish
-from subsim.publishing.upkeep import prunable, prune, withdraw
 from subsim.release.catalog import Catalog, read_catalog
 from subsim.release.layout import resolve
+from subsim.release.links import move_link, unlink
+from subsim.release.publishing.integrity import verify
+from subsim.release.publishing.stage import publish
+from subsim.release.publishing.upkeep import prunable, prune, withdraw
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def test_the_same_inputs_give_the_same_release_and_no_work(tmp_path, output):
     assert is_published(output, fingerprint, claim())
     assert not is_published(output, fingerprint, claim("paper"))
 
-    again = publish(output, fingerprint, None, claim("paper"), None)
-    assert (again.id, again.created, again.link) == (first.id, False, "paper")
+    assert not publish(output, fingerprint, None, claim("paper"))
+    assert (output / "paper").resolve() == first.path
     assert [path.name for path in (output / "releases").iterdir()] == [first.id]
 
     elsewhere = release(tmp_path / "elsewhere")
@@ -133,7 +133,7 @@ def test_latest_names_the_last_release_that_took_it_and_was_not_struck(steps):
             unlink(catalog, name)
             taken = [each for each in taken if each != name]
         else:
-            settle(catalog, name, claim(revision=revision))
+            move_link(catalog, name, claim(revision=revision))
             if not taken or revision >= newest:
                 taken, newest = [*taken, name], revision
         assert [link.id for link in catalog.links.values()] == taken[-1:]

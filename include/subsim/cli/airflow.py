@@ -1,21 +1,22 @@
 """Commands that run or reach the embedded Airflow."""
 
 import contextlib
+import json
 import os
 import shlex
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
+from typer import Argument, Option
 
 from subsim.cli.options import AsJson, with_settings
-from subsim.cli.printing import print_json
 from subsim.settings import PLACES, SHAPING, Settings, deployed_settings
 
 if TYPE_CHECKING:
-    from subsim.orchestration.deployment import Deployment
+    from subsim.deploy.deployment import Deployment
 
 commands = typer.Typer()
 
@@ -24,25 +25,19 @@ commands = typer.Typer()
 @with_settings(*PLACES, *SHAPING, "name")
 def up(
     settings: Settings,
-    port: Annotated[
-        int | None,
-        typer.Option(
-            min=0, max=65535, help="The UI's port; 0 for any. Default: the last, or 8080."
-        ),
-    ] = None,
-    start: Annotated[
-        bool, typer.Option(help="With --no-start, only prepare: something else runs Airflow.")
-    ] = True,
-    take_over_database: Annotated[
-        bool,
-        typer.Option(
-            "--take-over-database", help="Use and migrate a database that this home did not set up."
-        ),
-    ] = False,
+    port: int | None = Option(
+        None, min=0, max=65535, help="The UI's port; 0 for any. Default: the last, or 8080."
+    ),
+    start: bool = Option(True, help="--no-start only sets Airflow up, for Compose to run."),
+    take_over_database: bool = Option(
+        False,
+        "--take-over-database",
+        help="Use and migrate a database that this home did not set up.",
+    ),
 ) -> None:
     """Run Airflow with the DAGs, connection and pool in place, until Ctrl-C."""
-    from subsim.orchestration.deployment import USER, Deployment
-    from subsim.orchestration.services import running
+    from subsim.deploy.deployment import USER, Deployment
+    from subsim.deploy.supervisor import running
 
     deployment = Deployment.of(settings)
     login = f"Log in as {USER}, with the password in {deployment.password_file}"
@@ -68,7 +63,7 @@ def up(
 
 
 def _configured(settings: Settings) -> "Deployment":
-    from subsim.orchestration.deployment import Deployment
+    from subsim.deploy.deployment import Deployment
 
     deployment = Deployment.of(settings)
     if not deployment.is_configured:
@@ -90,11 +85,10 @@ def _configured(settings: Settings) -> "Deployment":
 )
 @with_settings("home")
 def airflow(
-    settings: Settings,
-    arguments: Annotated[list[str] | None, typer.Argument(help="Airflow's arguments.")] = None,
+    settings: Settings, arguments: list[str] | None = Argument(None, help="Airflow's arguments.")
 ) -> None:
     """Airflow's CLI on this deployment, with `dags backfill` as Airflow 2 had it."""
-    from subsim.orchestration.launcher import launch
+    from subsim.deploy.launcher import launch
 
     launch(_configured(settings), arguments or ["--help"])
 
@@ -104,21 +98,16 @@ def airflow(
 def env(settings: Settings, as_json: AsJson = False) -> None:
     """Shell exports after which plain `airflow` does the same: eval "$(subsim env)"."""
     exports = _configured(settings).exports() | {"SUBSIM_HOME": str(settings.home)}
-    if as_json:
-        print_json(exports)
-        return
-    for name, value in exports.items():
-        print(f"export {name}={shlex.quote(value)}")
+    lines = (f"export {name}={shlex.quote(value)}" for name, value in exports.items())
+    print(json.dumps(exports, indent=2) if as_json else "\n".join(lines))
 
 
 @commands.command()
 def demo(
-    dumps: Annotated[
-        Path | None, typer.Argument(help="A folder of dumps. Default: a synthetic sample.")
-    ] = None,
+    dumps: Path | None = Argument(None, help="A folder of dumps. Default: a synthetic sample."),
 ) -> None:
     """Run the DAGs to a release in ./demo-home, print some neighbours, and stop."""
-    from subsim.orchestration.demo import demo_settings, run_dags, showcase
+    from subsim.deploy.demo import demo_settings, run_dags, showcase
 
     settings = demo_settings(dumps)
     print(f"Starting Airflow on the dumps in {settings.dumps}...", flush=True)

@@ -1,12 +1,12 @@
 """Commands that fill and inspect a home."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from subsim.cli.options import AsJson, with_settings
-from subsim.cli.printing import print_json, print_lines
+from subsim.cli.printing import print_result
 from subsim.errors import SubsimError
 from subsim.settings import Settings
 
@@ -17,17 +17,17 @@ commands = typer.Typer()
 @with_settings(*Settings.model_fields)
 def build(
     settings: Settings,
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(help="Dumps, or folders of them. Default: the dumps folder."),
-    ] = None,
+    paths: list[Path] | None = Argument(
+        None, help="Dumps, or folders of them. Default: the dumps folder."
+    ),
     as_json: AsJson = False,
 ) -> None:
-    """Add new dumps, redo what is stale, check and publish; in one Spark session, no Airflow."""
-    from subsim.dumps.discovery import discover
-    from subsim.pipeline import Request, run
-    from subsim.progress import Bars
-    from subsim.status import watched
+    """Ingest new dumps and run every stale stage, to a release. Airflow is not needed."""
+    from subsim.ingest.discovery import discover
+    from subsim.pipeline import run
+    from subsim.runtime.progress import Bars
+    from subsim.settings import watched_folder
+    from subsim.store.plan import Request
 
     for path in paths or ():
         if not (found := discover([path])).dumps:
@@ -36,19 +36,16 @@ def build(
                 f"There is no dump in {path}. subsim looks for JSON Lines with names like "
                 f"RC_2019-10.zst or name_comments.jsonl.{others if found.passed_over else ''}"
             )
-    summary = run(settings, Request(tuple(paths or watched(settings))), progress=Bars())
-    if as_json:
-        print_json(summary.model_dump(mode="json"))
-    else:
-        print_lines(*summary.lines())
+    summary = run(settings, Request(tuple(paths or watched_folder(settings))), progress=Bars())
+    print_result(as_json, summary, summary.lines())
 
 
 @commands.command()
 def sample(
-    folder: Annotated[Path, typer.Argument(help="Where to write the dumps.")],
-    months: Annotated[int, typer.Option(min=1, max=72, help="Months, from 2019-10.")] = 3,
-    comments: Annotated[int, typer.Option(min=100, help="Comments in each month.")] = 8000,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    folder: Path = Argument(help="Where to write the dumps."),
+    months: int = Option(3, min=1, max=72, help="Months, from 2019-10."),
+    comments: int = Option(8000, min=100, help="Comments in each month."),
+    seed: int = Option(0, min=0),
     as_json: AsJson = False,
 ) -> None:
     """Write synthetic dumps with planted communities and phrases."""
@@ -56,12 +53,9 @@ def sample(
 
     files = write_sample(folder, months, comments, seed)
     planted = {name: community.subreddits for name, community in COMMUNITIES.items()}
-    if as_json:
-        print_json({"files": files, "communities": planted})
-        return
-    print(f"Wrote {months * comments:,} synthetic comments to {folder}. Planted communities:")
-    for name, subreddits in planted.items():
-        print(f"  {name:<10} {', '.join(subreddits)}")
+    lines = [f"Wrote {months * comments:,} synthetic comments to {folder}. Planted communities:"]
+    lines += [f"  {name:<10} {', '.join(subreddits)}" for name, subreddits in planted.items()]
+    print_result(as_json, {"files": files, "communities": planted}, lines)
 
 
 @commands.command()
@@ -71,22 +65,19 @@ def status(settings: Settings, as_json: AsJson = False) -> None:
     from subsim.status import status
 
     found = status(settings)
-    if as_json:
-        print_json(found.model_dump(mode="json"))
-    else:
-        print_lines(*found.lines())
+    print_result(as_json, found, found.lines())
 
 
 @commands.command()
 @with_settings("home")
 def forget(
     settings: Settings,
-    path: Annotated[Path, typer.Argument(help="The dump's path, or its file name.")],
+    path: Path = Argument(help="The dump's path, or its file name."),
     as_json: AsJson = False,
 ) -> None:
     """Drop a dump's rows, or a failed dump. It is not read again unless `build` names it."""
-    from subsim.stages.forgetting import forget
-    from subsim.store.layout import Store
+    from subsim.ingest.forgetting import forget
+    from subsim.store.home import Store
     from subsim.store.ledger import Ledger
 
     store = Store(settings.home)
@@ -95,7 +86,4 @@ def forget(
     Ledger(store)  # refuses a newer store before anything is written
     with store.lock():
         told = forget(Ledger(store), path)
-    if as_json:
-        print_json({"forgotten": path, "message": told})
-    else:
-        print(told)
+    print_result(as_json, {"forgotten": path, "message": told}, [told])

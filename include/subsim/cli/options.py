@@ -7,21 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from subsim.settings import Settings, load_settings
+from subsim.settings import Settings, flag_help, load_settings
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def _flag(name: str) -> inspect.Parameter:
-    field = Settings.model_fields[name]
-    default = field.default
-    text = field.description or ""
-    if not field.default_factory and default is not None:
-        text += f" Default: {','.join(default) if isinstance(default, list) else default}."
-    # Values stay text here, so that the model alone judges them.
-    kind = bool | None if field.annotation is bool else str | None
-    option = typer.Option(help=text, show_default=False, metavar="VALUE")
+    # Values stay text here, so that only the settings model validates them.
+    kind = bool | None if Settings.model_fields[name].annotation is bool else str | None
+    option = typer.Option(help=flag_help(name), show_default=False, metavar="VALUE")
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
     )

@@ -1,7 +1,10 @@
 """The ways in which a command prints its result."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
+
+from pydantic import BaseModel
 
 from subsim.messages import printable
 
@@ -13,6 +16,13 @@ def print_json(result: Any) -> None:
 def print_lines(*lines: str) -> None:
     for line in lines:
         print(printable(line))
+
+
+def print_result(as_json: bool, result: Any, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json") if isinstance(result, BaseModel) else result)
+    else:
+        print_lines(*lines)
 
 
 def print_table(columns: dict[str, list[str]], *text: str) -> None:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from subsim.cli.options import AsJson, with_settings
 from subsim.cli.printing import print_json, print_table
@@ -48,18 +49,15 @@ def _names(given: list[str] | None) -> list[str]:
 def similar(
     settings: Settings,
     name: Name,
-    measure: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Default: blend, or the first that has neighbours."),
-    ] = None,
+    measure: str | None = Option(
+        None, metavar="NAME", help="Default: blend, or the first that has neighbours."
+    ),
     k: Count = 10,
-    plus: Annotated[
-        list[str] | None, typer.Option(metavar="NAMES", help="Add these subreddits' embeddings.")
-    ] = None,
-    minus: Annotated[
-        list[str] | None, typer.Option(metavar="NAMES", help="Subtract these.")
-    ] = None,
-    adult: Annotated[bool, typer.Option("--adult", help="Show adult subreddits too.")] = False,
+    plus: list[str] | None = Option(
+        None, metavar="NAMES", help="Add these subreddits' embeddings."
+    ),
+    minus: list[str] | None = Option(None, metavar="NAMES", help="Subtract these."),
+    adult: bool = Option(False, "--adult", help="Show adult subreddits too."),
     release: Chosen = "latest",
     as_json: AsJson = False,
 ) -> None:
@@ -103,8 +101,8 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why two subreddits are alike: scores and ranks, shared authors and shared terms."""
-    from subsim.contracts import SIGNAL_MEANINGS
     from subsim.reader.explain import explain
+    from subsim.release.contracts import SIGNAL_MEANINGS
 
     opened = _open(settings, release)
     found = explain(opened, a, b, k)
@@ -113,16 +111,14 @@ def explain(
 
     a, b = printable(f"r/{found.a}"), printable(f"r/{found.b}")
     print(f"{a} and {b} ({_source(opened)})", end="\n\n")
-    if standings := found.measures:
-        print_table(
-            {
-                "measure": [each.measure for each in standings],
-                "score": [score_text(each.measure, each.score) for each in standings],
-                f"rank for {a}": [str(each.rank or "unlisted") for each in standings],
-                f"rank for {b}": [str(each.reverse_rank or "unlisted") for each in standings],
-            },
-            "measure",
-        )
+    if scores := found.measures:
+        columns = {
+            "measure": [each.measure for each in scores],
+            "score": [score_text(each.measure, each.score) for each in scores],
+            f"rank for {a}": [str(each.rank or "unlisted") for each in scores],
+            f"rank for {b}": [str(each.reverse_rank or "unlisted") for each in scores],
+        }
+        print_table(columns, "measure")
     if shares := found.blend_shares:
         signals = {"signal": list(shares), "of blend": [f"{s:.0%}" for s in shares.values()]}
         print()
@@ -154,9 +150,9 @@ def explain(
 @with_settings("home", "output")
 def explore(
     settings: Settings,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="On loopback; 0 takes a free one.")
-    ] = 8050,
+    port: int = Option(
+        8050, min=0, max=65535, metavar="N", help="On loopback; 0 takes a free one."
+    ),
     release: Chosen = "latest",
 ) -> None:
     """Serve the explorer on this machine until interrupted."""

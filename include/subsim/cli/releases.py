@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from subsim.cli.options import AsJson, with_settings
-from subsim.cli.printing import print_json, print_lines, print_table
+from subsim.cli.printing import print_json, print_lines, print_result, print_table
 from subsim.errors import SubsimError
 from subsim.messages import counted
 from subsim.settings import Settings
@@ -55,17 +56,16 @@ def releases(settings: Settings, as_json: AsJson = False) -> None:
 @with_settings("home", "output")
 def verify(
     settings: Settings,
-    release: Annotated[
-        str,
-        typer.Argument(help="An id, a link, or the path of a release's folder, such as ./copy."),
-    ] = "latest",
-    every: Annotated[bool, typer.Option("--all", help="Verify every release and link.")] = False,
+    release: str = Argument(
+        "latest", help="An id, a link, or the path of a release's folder, such as ./copy."
+    ),
+    every: bool = Option(False, "--all", help="Verify every release and link."),
     as_json: AsJson = False,
 ) -> None:
     """Check every file of a release against the SHA-256 in its manifest."""
-    from subsim.publishing import integrity
     from subsim.release.catalog import read_catalog
     from subsim.release.layout import resolve
+    from subsim.release.publishing import integrity
 
     found = integrity.verify_output(settings.output) if every else {}
     if not found:
@@ -93,14 +93,10 @@ def verify(
 def diff(settings: Settings, old: Name, new: Name, as_json: AsJson = False) -> None:
     """Show what changed between two releases, and whether data, settings or code did it."""
     from subsim.release.comparison import compare
-    from subsim.release.contents import contents
-    from subsim.release.layout import resolve
+    from subsim.release.layout import as_candidate, resolve
 
-    changes = compare(*(contents(resolve(settings.output, name)) for name in (old, new)))
-    if as_json:
-        print_json(changes.model_dump(mode="json"))
-    else:
-        print_lines(*changes.lines())
+    changes = compare(*(as_candidate(resolve(settings.output, name)) for name in (old, new)))
+    print_result(as_json, changes, changes.lines())
 
 
 @commands.command()
@@ -108,37 +104,32 @@ def diff(settings: Settings, old: Name, new: Name, as_json: AsJson = False) -> N
 def withdraw(
     settings: Settings,
     release: Name,
-    reason: Annotated[str, typer.Option(help="Why; readers see it in the catalog.")] = "",
+    reason: str = Option("", help="The reason, which readers will see."),
     as_json: AsJson = False,
 ) -> None:
     """Mark a release as not to be used, for good. Its links move back, and its files stay."""
-    from subsim.publishing import upkeep
+    from subsim.release.publishing import upkeep
 
     withdrawn, notes = upkeep.withdraw(settings.output, release, reason)
-    if as_json:
-        print_json({"withdrawn": withdrawn, "notes": notes})
-    else:
-        print_lines(f"{withdrawn} is withdrawn.", *notes)
+    lines = [f"{withdrawn} is withdrawn.", *notes]
+    print_result(as_json, {"withdrawn": withdrawn, "notes": notes}, lines)
 
 
 @commands.command()
 @with_settings("home", "output")
 def prune(
     settings: Settings,
-    keep: Annotated[
-        int | None,
-        typer.Option(
-            min=0, help="Also remove releases, but for the newest so many and any linked."
-        ),
-    ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Remove; without it, only list.")] = False,
+    keep: int | None = Option(
+        None, min=0, help="Also remove unlinked releases, except the newest N."
+    ),
+    yes: bool = Option(False, "--yes", help="Remove them. Without it, only list them."),
     as_json: AsJson = False,
 ) -> None:
     """List or remove superseded data. Comments that the home holds are never removed."""
     from rich.filesize import decimal
 
-    from subsim.publishing import upkeep
-    from subsim.store.layout import Store
+    from subsim.release.publishing import upkeep
+    from subsim.store.home import Store
     from subsim.store.ledger import Ledger
 
     store = Store(settings.home)

@@ -33,6 +33,7 @@ def create_app(output: Path, release: str = "latest", guards: Sequence[Depends] 
     # FastAPI's own documentation pages and mounted folders would bypass the guards.
     app = FastAPI(dependencies=guards, openapi_url=None, redirect_slashes=False)
     app.state.output = output
+    app.state.has_login = bool(guards)
     app.state.default_release = release
     app.state.open_folder = lru_cache(OPEN_RELEASES)(OpenRelease)
     app.include_router(pages.router)

@@ -10,9 +10,9 @@ from fastapi.responses import JSONResponse, Response
 
 from subsim.explorer.pages import listing
 from subsim.explorer.visit import ThisVisit
+from subsim.measures import measure_named
 from subsim.names import clean_name
 from subsim.reader.similar import FACTS
-from subsim.release.measures import traits
 
 router = APIRouter()
 
@@ -30,7 +30,7 @@ def weeks(visit: ThisVisit, subreddit: str, neighbor: str | None = None) -> Resp
         )
     except TimeoutError:
         return JSONResponse({}, 202)
-    titles = {measure: traits(measure).title for measure in series["lines"]}
+    titles = {measure: measure_named(measure).title for measure in series["lines"]}
     return JSONResponse(series | {"titles": titles})
 
 
@@ -39,15 +39,13 @@ def points(visit: ThisVisit, focus: str = "") -> Response:
     release, visit.subject = visit.release, focus
     names = visit.shown(release.places)
     clusters = release.cluster_of
-    return JSONResponse(
-        {
-            "names": names,
-            "places": [release.places[name] for name in names],
-            "n_comments": [release.included[name]["n_comments"] for name in names],
-            "clusters": [clusters[name].id if name in clusters else None for name in names],
-            "labels": {each.id: each.label for each in visit.clusters()},
-        }
-    )
+    points = {
+        "names": names,
+        "places": [release.places[name] for name in names],
+        "n_comments": [release.included[name]["n_comments"] for name in names],
+        "clusters": [clusters[name].id if name in clusters else None for name in names],
+    }
+    return JSONResponse(points | {"labels": {each.id: each.label for each in visit.clusters()}})
 
 
 def _cell(value: Any) -> Any:
@@ -67,8 +65,5 @@ def download(visit: ThisVisit, typed: str, measure: str | None = None) -> Respon
     writer.writeheader()
     writer.writerows({key: _cell(v) for key, v in (fixed | row).items()} for row in found.neighbors)
     saved_as = quote(f"{name}-{found.measure}.csv", safe="")
-    return Response(
-        text.getvalue(),
-        media_type="text/csv",
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{saved_as}"},
-    )
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{saved_as}"}
+    return Response(text.getvalue(), media_type="text/csv", headers=headers)

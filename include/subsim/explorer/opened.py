@@ -41,10 +41,8 @@ class OpenRelease(Snapshot):
             if row.get(column) is not None:
                 members[row[column], row[label_column]].append(row["subreddit"])
         found = [
-            Cluster(
-                number, mask_slurs(label or f"Cluster {number}"), sorted(names, key=self._size_rank)
-            )
-            for (number, label), names in members.items()
+            Cluster(n, mask_slurs(label or f"Cluster {n}"), sorted(names, key=self._size_rank))
+            for (n, label), names in members.items()
         ]
         return {each.id: each for each in sorted(found, key=lambda c: (-len(c.members), c.id))}
 

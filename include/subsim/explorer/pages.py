@@ -1,5 +1,7 @@
 """The explorer's pages. They are rendered here; scripts add only type-ahead and charts."""
 
+import glob
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -7,6 +9,7 @@ from fastapi.responses import FileResponse, RedirectResponse, Response
 
 from subsim.errors import SubsimError
 from subsim.explorer.visit import ThisVisit, Visit
+from subsim.measures import measure_named
 from subsim.names import clean_name
 from subsim.periods import months_between
 from subsim.reader.explain import explain
@@ -18,11 +21,8 @@ from subsim.release.methods import citation
 from subsim.release.verdict import read_verdict
 
 FIRST_ROWS = 15
-# The two lists that stand side by side, each by the first of its measures that the release has.
-SIDES = {
-    "By what is said": ("term", "term_lsa"),
-    "By who comments": ("author", "author_tf", "author_lsa", "relevancy", "jaccard", "wang"),
-}
+# The two lists that stand side by side, each by the release's first measure of that feature.
+SIDES = {"By what is said": "term", "By who comments": "author"}
 router = APIRouter()
 
 
@@ -56,8 +56,8 @@ def subreddit(
     facts, visit.subject = release.included[name], name
     main = listing(visit, name, measure, k)
     sides = {}
-    for heading, family in SIDES.items():
-        if held := [each for each in family if each in release.measures]:
+    for heading, feature in SIDES.items():
+        if held := [each for each in release.measures if measure_named(each).feature == feature]:
             sides[heading] = listing(visit, name, held[0], 10)
     names = [{row["neighbor"] for row in side.neighbors} for side in sides.values()]
     top_terms = []
@@ -97,12 +97,8 @@ def subreddit_map(visit: ThisVisit, focus: str = "", cluster: int | None = None)
         if cluster not in release.clusters:
             raise SubsimError(f"Release {release.id} has no cluster {cluster}.")
         chosen = release.clusters[cluster]
-    page = visit.page(
-        "map",
-        focus=name,
-        cluster=chosen,
-        n_hidden=len(release.places) - len(visit.shown(release.places)),
-    )
+    n_hidden = len(release.places) - len(visit.shown(release.places))
+    page = visit.page("map", focus=name, cluster=chosen, n_hidden=n_hidden)
     # The library's WebGL scatter plot compiles its drawing commands at run time.
     page.headers["Content-Security-Policy"] = "script-src 'self' 'unsafe-eval'"
     return page
@@ -130,18 +126,28 @@ def releases(visit: ThisVisit) -> Response:
 
 @router.get("/releases/report")
 def quality_report(visit: ThisVisit) -> Response:
-    return _document(visit, layout.QUALITY_REPORT, "text/html")
+    return _document(visit.release.path, layout.QUALITY_REPORT, "text/html")
+
+
+@router.get("/quality/{fingerprint}")
+def report_of_run(visit: ThisVisit, fingerprint: str) -> Response:
+    """Where the `quality_checks` task links to. A blocked release is shown only behind a login."""
+    blocked = [layout.BLOCKED] if visit.request.app.state.has_login else []
+    for place in (layout.RELEASES, *blocked):
+        for folder in (visit.output / place).glob(f"*-{glob.escape(fingerprint)}"):
+            return _document(folder.resolve(), layout.QUALITY_REPORT, "text/html")
+    raise SubsimError("That release is not published yet, or its report has since been removed.")
 
 
 @router.get("/releases/readme")
 def readme(visit: ThisVisit) -> Response:
-    return _document(visit, layout.README, "text/plain")
+    return _document(visit.release.path, layout.README, "text/plain")
 
 
-def _document(visit: Visit, name: str, media_type: str) -> Response:
-    path = (visit.release.path / name).resolve()
-    if not (path.is_file() and path.is_relative_to(visit.release.path)):
-        raise SubsimError(f"Release {visit.release.id} has no {name}.")
-    # Whoever wrote the file, it must not run script where Airflow's cookie is.
+def _document(release: Path, name: str, media_type: str) -> Response:
+    path = (release / name).resolve()
+    if not (path.is_file() and path.is_relative_to(release)):
+        raise SubsimError(f"Release {release.name} has no {name}.")
+    # A published file must never run script on Airflow's origin, where the login cookie is.
     headers = {"Content-Security-Policy": "script-src 'none'"}
     return FileResponse(path, media_type=media_type, headers=headers)

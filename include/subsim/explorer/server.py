@@ -9,8 +9,8 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
 from subsim.errors import SubsimError
 from subsim.explorer.app import create_app
-from subsim.machine import LOOPBACK
 from subsim.release.layout import MANIFEST, resolve
+from subsim.runtime.machine import LOOPBACK, listen
 
 
 def serve(output: Path, release: str, port: int) -> None:
@@ -23,12 +23,7 @@ def serve(output: Path, release: str, port: int) -> None:
     app = create_app(output, release)
     # Otherwise a web page elsewhere could read it, by pointing its own host name at loopback.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise SubsimError(
-            f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
-        ) from None
+    listener = listen(port)
     # asyncio does this only for sockets it knows to be TCP. Without it, small answers wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"Exploring {output} at http://{LOOPBACK}:{listener.getsockname()[1]}/", flush=True)

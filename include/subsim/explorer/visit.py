@@ -11,13 +11,13 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subsim import __version__
-from subsim.contracts import SIGNAL_MEANINGS
 from subsim.explorer.opened import Cluster, OpenRelease
 from subsim.language_names import language_name
+from subsim.measures import measure_named
 from subsim.messages import counted
 from subsim.reader.wording import score_text
+from subsim.release.contracts import SIGNAL_MEANINGS
 from subsim.release.layout import resolve
-from subsim.release.measures import traits
 from subsim.slurs import mask_slurs
 
 TEMPLATES = Environment(
@@ -28,7 +28,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters.update(counted=counted, number="{:,}".format, masked=mask_slurs)
-TEMPLATES.globals.update(traits=traits, score_text=score_text, version=__version__)
+TEMPLATES.globals.update(measure_named=measure_named, score_text=score_text, version=__version__)
 TEMPLATES.globals.update(language_name=language_name, signal_meanings=SIGNAL_MEANINGS)
 
 
@@ -78,7 +78,7 @@ class Visit:
         return [name for name in names if name not in hidden]
 
     def clusters(self) -> list[Cluster]:
-        """Those to show. A mostly adult cluster has a name to match, so it is hidden too."""
+        """The clusters to show. A mostly adult one is hidden, since its label would be explicit."""
         clusters = self.release.clusters.values()
         return [each for each in clusters if 2 * len(self.shown(each.members)) > len(each.members)]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from subsim.contracts import WEEKLY_MEASURES
 from subsim.errors import SubsimError
 from subsim.explorer.week_index import WeekIndex
+from subsim.release.contracts import WEEKLY_MEASURES
 from subsim.release.layout import table_files
 
 FIELDS = {
@@ -17,7 +17,7 @@ FIELDS = {
     | {f"density_{measure}": "f4" for measure in WEEKLY_MEASURES},
     "weekly_neighbors": {"measure": "i1", "neighbor": "i4", "score": "f4"},
 }
-PATIENCE = 2  # seconds; waiting requests must not use up the server's threads, maybe Airflow's
+WAIT_SECONDS = 2  # seconds; waiting requests must not use up the server's threads, maybe Airflow's
 
 
 def _build(folder: Path, table: str, result: Future[WeekIndex]) -> None:
@@ -42,7 +42,7 @@ class WeeklyCharts:
         if index is fresh:
             # A daemon, so that stopping the server does not wait for it.
             Thread(target=_build, args=(self._folder, table, index), daemon=True).start()
-        if index.exception(PATIENCE):
+        if index.exception(WAIT_SECONDS):
             self._indexes.pop(table, None)  # the next request tries again
         return index.result()
 

@@ -1,1 +1,1 @@
-"""Everything that Airflow needs of subsim, and subsim of Airflow."""
+"""What the DAG files and the Spark jobs import: operators, sensors, params and alerts."""

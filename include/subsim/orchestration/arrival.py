@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from subsim.dumps.discovery import Dump, discover
+from subsim.ingest.discovery import Dump, discover
 from subsim.periods import month_days
 
 # Browsers and aria2 keep such a file beside one that they have not finished.
@@ -18,7 +18,7 @@ MARKERS = (".part", ".aria2", ".crdownload")
 @dataclass(frozen=True)
 class Arrivals:
     settled: dict[Dump, str]  # and its stamp
-    arriving: dict[Path, str]  # and how we know
+    arriving: dict[Path, str]  # with the sign that shows it
 
     def lines(self) -> list[str]:
         return [f"{path.name} is still arriving: {sign}." for path, sign in self.arriving.items()]
@@ -60,7 +60,7 @@ def _sign_of_arriving(path: Path, quiet_seconds: float, being_written: set[str])
     return None
 
 
-def survey(folder: Path, quiet_seconds: float, month: str | None = None) -> Arrivals:
+def scan_folder(folder: Path, quiet_seconds: float, month: str | None = None) -> Arrivals:
     """The dumps in the folder, or those named for one month."""
     dumps = [dump for dump in discover([folder]).dumps if month in (None, dump.month)]
     being_written = _open_for_writing() if dumps else set()

@@ -1,9 +1,10 @@
-"""A Spark job's side of an Airflow task: take the order, run the pipeline, leave the outcome.
+"""What every file in jobs/ shares: its arguments, and its tie to the Airflow task that submits it.
 
-An order is a private folder, so that params reach the job as data and never as a command line.
-The task holds a lock in it for as long as it lives.
+A task passes its request in a private folder, so that params reach the job as data and never on a
+command line. The task holds a lock in that folder for as long as it lives.
 """
 
+import argparse
 import contextlib
 import fcntl
 import logging
@@ -12,42 +13,80 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import psutil
 from pydantic import BaseModel
 
-from subsim.errors import NothingToPublish, SubsimError, TransientError
-from subsim.release.candidate import Origin
-from subsim.settings import load_settings
+from subsim import pipeline
+from subsim.errors import SubsimError, TransientError
+from subsim.messages import printable
+from subsim.runtime.spark import submitted_master
+from subsim.settings import Settings, flag_help, load_settings, watched_folder
+from subsim.store.plan import Request
 
-ORDER, OUTCOME, OWNER = "order.json", "outcome.json", "owner.lock"
-
-
-class Order(BaseModel):
-    settings: dict[str, Any]
-    deployed: dict[str, Any]
-    paths: tuple[Path, ...]
-    origin: Origin
+REQUEST, RESULT, OWNER = "request.json", "result.json", "owner.lock"
 
 
-class Outcome(BaseModel):
-    lines: list[str] = []
-    release: str | None = None
-    error: str | None = None
-    error_type: str = ""
+class JobRequest(BaseModel):
+    settings: Settings
+    request: Request
 
-    def raise_error(self) -> None:
-        if self.error:
-            kinds = {kind.__name__: kind for kind in (NothingToPublish, TransientError)}
-            raise kinds.get(self.error_type, SubsimError)(self.error)
+
+class JobResult(BaseModel):
+    summary: pipeline.Summary | None = None
+    error: tuple[str, str] | None = None  # its type and message
+
+
+def job_parser(description: str | None, *settings: str) -> argparse.ArgumentParser:
+    """Every setting is accepted, and `--help` lists those that the stage itself reads."""
+    parser = argparse.ArgumentParser(
+        description=description,
+        epilog="Earlier stages are run first if they are stale, so give every job the same\n"
+        "settings. Any that `subsim build --help` lists will do, as will subsim.toml.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    for name, field in Settings.model_fields.items():
+        text = flag_help(name) if name in ("home", "spark_ui", *settings) else argparse.SUPPRESS
+        action = argparse.BooleanOptionalAction if field.annotation is bool else "store"
+        parser.add_argument(f"--{name.replace('_', '-')}", action=action, help=text)
+    parser.add_argument("--request", type=Path, help=argparse.SUPPRESS)
+    return parser
+
+
+def run_job(stage: str, arguments: argparse.Namespace, paths: Sequence[Path] = ()) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("subsim").setLevel(logging.INFO)
+    if arguments.request:
+        return _run_for_airflow(stage, arguments.request)
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    try:
+        settings = load_settings(**{n: given[n] for n in Settings.model_fields if n in given})
+        if "master" not in settings.model_fields_set and (master := submitted_master()):
+            settings = settings.model_copy(update={"master": master})
+        request = Request(tuple(paths or (watched_folder(settings) if stage == "ingest" else ())))
+        print(*map(printable, pipeline.run(settings, request, stage).lines()), sep="\n")
+    except (SubsimError, TransientError, OSError) as error:
+        sys.exit(f"subsim: {error}")
+
+
+def _run_for_airflow(stage: str, folder: Path) -> None:
+    jvm = psutil.Process(os.getppid())
+    threading.Thread(target=_stop_with_task, args=(folder, jvm), daemon=True).start()
+    job = JobRequest.model_validate_json((folder / REQUEST).read_bytes())
+    try:
+        result = JobResult(summary=pipeline.run(job.settings, job.request, stage))
+    except (SubsimError, TransientError) as error:
+        result = JobResult(error=(type(error).__name__, str(error)))
+    (folder / RESULT).write_text(result.model_dump_json(), encoding="utf-8")
+    sys.exit(result.error is not None)
 
 
 @contextlib.contextmanager
-def order_folder(parent: Path) -> Iterator[Path]:
-    """A new folder for an order. A job that outlives the block, or this process, stops itself."""
+def request_folder(parent: Path) -> Iterator[Path]:
+    """A new folder for a request. A job that outlives the block, or this process, stops itself."""
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as name,
@@ -57,7 +96,7 @@ def order_folder(parent: Path) -> Iterator[Path]:
         yield Path(name)
 
 
-def _stop_with_owner(folder: Path, jvm: psutil.Process) -> None:
+def _stop_with_task(folder: Path, jvm: psutil.Process) -> None:
     # Airflow kills only the JVM at a timeout, and nothing at all if its own process is killed.
     with contextlib.suppress(FileNotFoundError), (folder / OWNER).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
@@ -66,27 +105,3 @@ def _stop_with_owner(folder: Path, jvm: psutil.Process) -> None:
         if jvm.name() == "java":  # not if it died first, and init adopted us
             jvm.terminate()
     os._exit(1)
-
-
-def run_job(until: str) -> None:
-    """The body of every file in jobs/. Its one argument is the order's folder."""
-    folder = Path(sys.argv[1])
-    jvm = psutil.Process(os.getppid())
-    threading.Thread(target=_stop_with_owner, args=(folder, jvm), daemon=True).start()
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("subsim").setLevel(logging.INFO)
-    from subsim import pipeline
-
-    order = Order.model_validate_json((folder / ORDER).read_bytes())
-    try:
-        request = pipeline.Request(
-            order.paths, order.origin, deployed=load_settings(**order.deployed)
-        )
-        summary = pipeline.run(load_settings(**order.settings), request, until=until)
-        outcome = Outcome(
-            lines=summary.lines(), release=summary.release.id if summary.release else None
-        )
-    except (SubsimError, TransientError) as error:
-        outcome = Outcome(error=str(error), error_type=type(error).__name__)
-    (folder / OUTCOME).write_text(outcome.model_dump_json(), encoding="utf-8")
-    sys.exit(outcome.error is not None)

@@ -1,4 +1,4 @@
-"""How tasks report: counts in their log, and failures, warnings and lateness to the operator."""
+"""Reports in a task's log, and alerts to the operator about failures, warnings and late runs."""
 
 import asyncio
 import contextlib
@@ -13,12 +13,11 @@ from airflow.sdk import AsyncCallback, BaseNotifier, Context, DeadlineAlert, Dea
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from subsim.errors import NothingToPublish, SubsimError, TransientError
+from subsim.messages import log
 from subsim.orchestration import options
-from subsim.orchestration.deployment import Deployment
+from subsim.orchestration.airflow_home import AirflowHome
 
-log = logging.getLogger("subsim")
-
-REPORT = "report"  # the XCom that holds a task's last words
+REPORT = "report"  # the XCom that holds the lines that a task ends with
 
 
 def report(context: Context, lines: Sequence[str], level: int = logging.INFO) -> None:
@@ -27,9 +26,9 @@ def report(context: Context, lines: Sequence[str], level: int = logging.INFO) ->
     context["ti"].xcom_push(REPORT, "\n".join(lines))
 
 
-def skip(context: Context, reason: str) -> NoReturn:
-    report(context, [reason])
-    raise AirflowSkipException(reason) from None
+def skip(context: Context, *lines: str) -> NoReturn:
+    report(context, lines)
+    raise AirflowSkipException from None
 
 
 @contextlib.contextmanager
@@ -37,7 +36,7 @@ def no_retry_for_bad_data(context: Context) -> Iterator[None]:
     try:
         yield
     except SubsimError as error:
-        # Only someone who asked for this very release needs to hear that there is none.
+        # Having nothing to publish is a failure only if someone triggered the run by hand.
         if isinstance(error, NothingToPublish) and context["dag_run"].run_type != "manual":
             skip(context, str(error))
         report(context, str(error).splitlines(), logging.ERROR)
@@ -49,7 +48,7 @@ def no_retry_for_bad_data(context: Context) -> Iterator[None]:
 
 def _record(subject: str, message: str) -> SmtpNotifier | None:
     """Add a notice to the deployment's file, and return the email to send, if any."""
-    with Deployment.current().notices.open("a") as notices:
+    with AirflowHome.current().notices.open("a") as notices:
         notices.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%SZ} {subject}: {message}\n")
     if not options.NOTIFY_EMAIL:
         return None
@@ -91,11 +90,8 @@ def deadline(interval: timedelta, advice: str) -> DeadlineAlert:
     # From the time of queueing: a deadline on the logical date would fire for every backfill run.
     in_words = pendulum.duration(seconds=interval.total_seconds()).in_words()
     message = f"has not finished after {in_words}. {advice}"
-    return DeadlineAlert(
-        reference=DeadlineReference.DAGRUN_QUEUED_AT,
-        interval=interval,
-        callback=AsyncCallback(LateNotifier, kwargs={"message": message}),
-    )
+    callback = AsyncCallback(LateNotifier, kwargs={"message": message})
+    return DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, interval, callback)
 
 
 TASK_DEFAULTS = {

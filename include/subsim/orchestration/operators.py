@@ -1,99 +1,100 @@
-"""The DAGs' working tasks: stages of the pipeline through spark-submit, and the audit."""
+"""The DAGs' working tasks: one for each stage of the pipeline, and the audit."""
 
 import os
 import sys
 import time
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import Asset, BaseOperator, Connection, Context
+from airflow.sdk import Asset, BaseOperator, BaseOperatorLink, Connection, Context
 from airflow.sdk.exceptions import AirflowException
 
-from subsim.errors import SubsimError
+from subsim import pipeline
+from subsim.errors import SubsimError, error_named
+from subsim.messages import log
 from subsim.orchestration import options
-from subsim.orchestration.arrival import survey
-from subsim.orchestration.deployment import POOL, SPARK_CONNECTION, Deployment, bundled
-from subsim.orchestration.job import ORDER, OUTCOME, Order, Outcome, order_folder
-from subsim.orchestration.notices import REPORT, log, no_retry_for_bad_data, notify, report, skip
+from subsim.orchestration.airflow_home import (
+    MONTHLY_INGEST,
+    POOL,
+    SPARK_CONNECTION,
+    AirflowHome,
+    bundled,
+)
+from subsim.orchestration.arrival import scan_folder
+from subsim.orchestration.job import REQUEST, RESULT, JobRequest, JobResult, request_folder
+from subsim.orchestration.notices import no_retry_for_bad_data, notify, report, skip
 from subsim.orchestration.params import run_month, run_origin, run_settings
+from subsim.release.layout import FINGERPRINT_DIGITS
+from subsim.runtime import spark
 from subsim.settings import Settings
+from subsim.store.plan import Request
 
 SPARK_CONF = Path(__file__).with_name("spark_conf")
 COMMENTS = Asset("comments")
 RELEASES = Asset("releases")
 
 
-class PipelineOperator(SparkSubmitOperator):
-    """Submits jobs/<task_id>.py, which runs the pipeline as far as `until`, unless that is fresh.
+class StageOperator(SparkSubmitOperator):
+    """Runs the stage that the task is named after, by submitting its file in jobs/.
 
-    The Spark arguments are set after Airflow has rendered its templates, so none is rendered.
+    With no work that needs Spark, it runs here and starts no JVM. The Spark arguments are set
+    after Airflow has rendered its templates, so none of them is rendered.
     """
 
     template_fields = ()
 
-    def __init__(
-        self, *, until: str, ingests: Literal["month", "folder"] | None = None, **kwargs: Any
-    ) -> None:
-        # A stage with nothing to do skips, which says nothing about the stages after it.
-        ours: dict[str, Any] = {
+    def __init__(self, *, task_id: str, **kwargs: Any) -> None:
+        defaults: dict[str, Any] = {
+            "doc_md": f"{pipeline.STAGES[task_id].title}.",
             "pool": POOL,
             "execution_timeout": options.JOB_TIMEOUT,
-            "trigger_rule": "none_failed",
+            "trigger_rule": "none_failed",  # a stage that skips says nothing about later ones
         }
-        super().__init__(conn_id=SPARK_CONNECTION, **ours | kwargs)
-        self.until = until
-        self.ingests = ingests
+        super().__init__(task_id=task_id, conn_id=SPARK_CONNECTION, **defaults | kwargs)
 
     def execute(self, context: Context) -> None:
-        # Imported here, so that parsing a DAG stays quick.
-        from subsim import pipeline, spark
-
-        log.info("%s", self.doc_md)
-        with no_retry_for_bad_data(context), order_folder(Deployment.current().orders) as folder:
+        home, stage = AirflowHome.current(), self.task_id
+        with no_retry_for_bad_data(context), request_folder(home.job_requests) as folder:
             settings = run_settings(context, _master(), folder)
-            files, deployed = self._files(context, settings), Deployment.current().settings()
-            request = pipeline.Request(files, run_origin(context), deployed=deployed)
-            names = list(pipeline.STAGES)
-            ours = names[: names.index(self.until) + 1]
-            stale = [name for name in pipeline.pending(settings, request) if name in ours]
-            if not stale:
-                skip(context, "Nothing is new. Stages to run: 0.")
-            log.info("To do: %s.", "; ".join(pipeline.STAGES[name].title for name in stale))
-            order = Order(
-                settings=settings.model_dump(mode="json"),
-                deployed=deployed.model_dump(mode="json"),
-                paths=request.paths,
-                origin=request.origin,
+            files = self._files(context, settings) if stage == "ingest" else ()
+            request = Request(
+                files, run_origin(context), home.settings(), self.dag_id != MONTHLY_INGEST
             )
-            self.conf = spark.configuration(settings)
-            outcome = self._submit(context, order, folder)
-        if outcome.release:
-            context["outlet_events"][RELEASES].extra = {"release": outcome.release}
-        context["ti"].xcom_push(REPORT, "\n".join(outcome.lines))  # the job has logged them
+            summary = self._run(context, JobRequest(settings=settings, request=request), folder)
+        if stage not in summary.done:
+            skip(context, f"{stage} is up to date.", *summary.lines())
+        if summary.release and RELEASES in self.outlets:
+            context["outlet_events"][RELEASES].extra = {"release": summary.release.id}
+        report(context, summary.lines())
+
+    def _run(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:
+        due = pipeline.pending(pipeline.open_plan(job.settings, job.request), self.task_id)
+        if any(stage.needs_spark for stage in due):
+            return self._submit(context, job, folder)
+        return pipeline.run(job.settings, job.request, self.task_id)
 
     def _files(self, context: Context, settings: Settings) -> tuple[Path, ...]:
-        if not self.ingests:
-            return ()
-        month = run_month(context) if self.ingests == "month" else None
+        month = run_month(context) if self.dag_id == MONTHLY_INGEST else None
         quiet = options.QUIET.total_seconds()
-        arrivals = survey(settings.dumps, quiet, month)
+        arrivals = scan_folder(settings.dumps, quiet, month)
         if arrivals.arriving and (month or run_origin(context) != "schedule"):
-            # Whoever copies files in and starts a run means those files.
+            # Someone who copies files in and then starts a run wants those files, so wait once.
             log.info("%s Looking again in %g s.", " ".join(arrivals.lines()), quiet)
             time.sleep(quiet)
-            arrivals = survey(settings.dumps, quiet, month)
+            arrivals = scan_folder(settings.dumps, quiet, month)
         for line in arrivals.lines():
             log.warning("%s It is left for a later run.", line)
         return tuple(dump.path for dump in arrivals.settled)
 
-    def _submit(self, context: Context, order: Order, folder: Path) -> Outcome:
-        (folder / ORDER).write_text(order.model_dump_json(), encoding="utf-8")
+    def _submit(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:
+        (folder / REQUEST).write_text(job.model_dump_json(), encoding="utf-8")
         self.application = str(bundled("jobs") / f"{self.task_id}.py")
-        self.application_args = [str(folder)]
+        self.application_args = ["--request", str(folder)]
+        self.conf = spark.configuration(job.settings)
         self.name = f"subsim {self.dag_id} {self.task_id}"
-        self.env_vars = {
+        self.env_vars = spark.environment(job.settings) | {
             # spark-submit's own search for this fails if Python's path has a space in it.
             "SPARK_HOME": str(distribution("pyspark").locate_file("pyspark")),
             "PYSPARK_PYTHON": sys.executable,
@@ -103,14 +104,38 @@ class PipelineOperator(SparkSubmitOperator):
         try:
             super().execute(context)
         except AirflowException as error:
-            # With no outcome the job was cut short, and a retry may well succeed.
-            if not (folder / OUTCOME).exists():
+            # With no result the job was cut short, and a retry may well succeed.
+            if not (folder / RESULT).exists():
                 last_line = str(error).strip().splitlines()[-1]
                 report(context, [f"The job stopped unexpectedly, after: {last_line}"])
                 raise
-        outcome = Outcome.model_validate_json((folder / OUTCOME).read_bytes())
-        outcome.raise_error()
-        return outcome
+        result = JobResult.model_validate_json((folder / RESULT).read_bytes())
+        if result.error:
+            raise error_named(*result.error)
+        assert result.summary
+        return result.summary
+
+
+class QualityReportLink(BaseOperatorLink):
+    name = "Quality report"
+
+    def get_link(self, operator: BaseOperator, **_: Any) -> str:
+        fingerprint = getattr(operator, "fingerprint", "")[:FINGERPRINT_DIGITS]
+        return f"{options.EXPLORER_PATH}/quality/{fingerprint}" if fingerprint else ""
+
+
+class QualityChecksOperator(StageOperator):
+    """Links to its report in the explorer, whether the release passed or was blocked."""
+
+    operator_extra_links = (QualityReportLink(),)
+
+    def _run(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:
+        try:
+            return super()._run(context, job, folder)
+        finally:
+            plan = pipeline.open_plan(job.settings, job.request)
+            if not pipeline.pending(plan, "phrases") and plan.period:
+                self.fingerprint = plan.fingerprint
 
 
 def _master() -> str:
@@ -121,11 +146,11 @@ def _master() -> str:
 
 class AuditOperator(BaseOperator):
     def execute(self, context: Context) -> None:
-        from subsim.publishing.audit import audit
+        from subsim.quality.audit import audit
 
         log.info("%s", self.doc_md)
         with no_retry_for_bad_data(context):
-            found = audit(Deployment.current().settings())
+            found = audit(AirflowHome.current().settings())
             for line in found.warnings:
                 log.warning("%s", line)
             if found.warnings:

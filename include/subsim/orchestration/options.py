@@ -1,6 +1,7 @@
-"""The `[subsim]` section of airflow.cfg: how patient the DAGs are, and whom they tell."""
+"""The `[subsim]` section of airflow.cfg: timeouts, and whom to alert."""
 
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from airflow.sdk import conf
 
@@ -17,3 +18,4 @@ RUN_DEADLINE = _span("run_deadline_hours", 24)
 JOB_TIMEOUT = _span("job_timeout_hours", 72)
 RETRY_DELAY = _span("retry_delay_seconds", 120)
 NOTIFY_EMAIL = conf.get("subsim", "notify_email", fallback="")
+EXPLORER_PATH = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/") + "/subsim"

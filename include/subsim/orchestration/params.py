@@ -8,16 +8,16 @@ from typing import Any
 from airflow.sdk import Context, Param
 
 from subsim.errors import SubsimError
-from subsim.orchestration.deployment import SIMILARITY_REFRESH, Deployment
+from subsim.orchestration.airflow_home import SIMILARITY_REFRESH, AirflowHome
 from subsim.release.candidate import Origin
 from subsim.settings import LINK_NAME, PER_RUN, SHAPING, Settings, load_settings
 
 RELEASE_SETTINGS = SHAPING + PER_RUN
-# Whoever may trigger a run must not get to read the server's files, so these take the names.
+# These params take names, not paths, so that triggering a run cannot read the server's files.
 NAME_LISTS = {
-    "included_subreddits": "Subreddits, one a line; replaces top_n and min_comments. "
-    "Empty: the deployment's list, if it has one.",
-    "excluded_authors": "Authors whose comments give no terms and no authorship, one a line. "
+    "included_subreddits": "Subreddits to use instead of the largest, one on each line. "
+    "If empty, the deployment's list is used, if it has one.",
+    "excluded_authors": "Authors to ignore, such as bots, one on each line. "
     "They are added to the deployment's list, if it has one.",
 }
 ORIGINS: dict[str, Origin] = {
@@ -50,12 +50,12 @@ def _param(name: str, schema: dict[str, Any], default: Any) -> Param:
 def settings_params(names: Iterable[str]) -> dict[str, Param]:
     """A typed param for each setting, whose default is the deployment's value."""
     schemas = Settings.model_json_schema()["properties"]
-    deployed = Deployment.current().settings().model_dump(mode="json")
+    deployed = AirflowHome.current().settings().model_dump(mode="json")
     return {name: _param(name, schemas[name], deployed[name]) for name in names}
 
 
 def month_param() -> dict[str, Param]:
-    description = "YYYY-MM. Empty: the logical date's month, or else the last whole month."
+    description = "YYYY-MM. If empty, the month of the logical date, or else the last whole month."
     pattern = r"^\d{4}-(0[1-9]|1[0-2])$"
     return {
         "month": Param(None, description, title="month", type=["null", "string"], pattern=pattern)
@@ -83,7 +83,7 @@ def month_of(asked: str | None, logical_date: datetime | None, today: date) -> s
 
 def run_month(context: Context) -> str:
     run = context["dag_run"]
-    # The wait pins the month, so that a run keeps it when the calendar moves on.
+    # `wait_for_dump` saves the month, so that a run keeps it when the calendar moves on.
     pinned = context["ti"].xcom_pull(task_ids="wait_for_dump", key="month")
     return pinned or month_of(
         context["params"]["month"], run.logical_date, datetime.now(UTC).date()
@@ -102,7 +102,7 @@ def check_params(context: Context) -> None:
 def run_settings(context: Context, master: str, scratch: Path) -> Settings:
     """The deployment's settings under this run's params. Name lists become files in `scratch`."""
     check_params(context)
-    values: dict[str, Any] = Deployment.current().settings().model_dump() | {"master": master}
+    values: dict[str, Any] = AirflowHome.current().settings().model_dump() | {"master": master}
     params: Mapping[str, Any] = context["params"]
     for name in params.keys() & set(RELEASE_SETTINGS):
         if name == "matrices":

@@ -9,20 +9,21 @@ from airflow.sdk import Asset, AssetWatcher, BaseSensorOperator, Context
 from airflow.triggers.base import BaseEventTrigger, BaseTrigger, TriggerEvent
 
 from subsim.errors import SubsimError, TransientError
+from subsim.messages import log
 from subsim.orchestration import options
-from subsim.orchestration.arrival import Arrivals, survey
-from subsim.orchestration.deployment import Deployment
-from subsim.orchestration.notices import log, no_retry_for_bad_data, report
+from subsim.orchestration.airflow_home import AirflowHome
+from subsim.orchestration.arrival import Arrivals, scan_folder
+from subsim.orchestration.notices import no_retry_for_bad_data, report
 from subsim.orchestration.params import check_params, run_month
 
 
-async def _surveys(month: str | None = None) -> AsyncIterator[Arrivals]:
+async def _scans(month: str | None = None) -> AsyncIterator[Arrivals]:
     quiet = options.QUIET.total_seconds()
-    folder = (await asyncio.to_thread(Deployment.current().settings)).dumps
+    folder = (await asyncio.to_thread(AirflowHome.current().settings)).dumps
     said: list[str] = []
     while True:
         try:
-            arrivals = await asyncio.to_thread(survey, folder, quiet, month)
+            arrivals = await asyncio.to_thread(scan_folder, folder, quiet, month)
         except (SubsimError, TransientError, OSError) as error:
             # A share that is unmounted for an hour should not end a wait of weeks.
             news = [str(error)]
@@ -44,7 +45,7 @@ class MonthArrived(BaseTrigger):
         return f"{__name__}.MonthArrived", {"month": self.month}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        async for arrivals in _surveys(self.month):
+        async for arrivals in _scans(self.month):
             if arrivals.completes(self.month):
                 yield TriggerEvent([dump.path.name for dump in arrivals.settled])
                 return
@@ -58,7 +59,7 @@ class FolderChanged(BaseEventTrigger):
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         seen: dict[Path, str] = {}
-        async for arrivals in _surveys():
+        async for arrivals in _scans():
             # A file that is changing keeps its last state until it has settled again.
             now = {path: seen[path] for path in arrivals.arriving if path in seen}
             now |= {dump.path: stamp for dump, stamp in arrivals.settled.items()}
@@ -82,10 +83,10 @@ class DumpSensor(BaseSensorOperator):
 
         with no_retry_for_bad_data(context):
             check_params(context)
-            month, settings = run_month(context), Deployment.current().settings()
+            month, settings = run_month(context), AirflowHome.current().settings()
             context["ti"].xcom_push("month", month)
             log.info("Looking for the comments of %s in %s.", month, settings.dumps)
-            arrivals = survey(settings.dumps, options.QUIET.total_seconds(), month)
+            arrivals = scan_folder(settings.dumps, options.QUIET.total_seconds(), month)
             if arrivals.completes(month):
                 return self.arrived(context, [dump.path.name for dump in arrivals.settled])
             held = any(m.month == month and m.complete for m in status(settings).months)

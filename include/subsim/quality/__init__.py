@@ -1,8 +1,9 @@
-"""Data quality: tasks reduce every row to figures, and Great Expectations judges the figures."""
+"""The `quality_checks` stage, the checks on each ingested month, and the audit."""
 
 import importlib
+import threading
 
 
 def preload() -> None:
-    """Import Great Expectations, which takes seconds, while something else is being waited for."""
-    importlib.import_module("subsim.quality.suite")
+    """Import Great Expectations in the background, since that takes seconds."""
+    threading.Thread(target=importlib.import_module, args=["subsim.quality.suites"]).start()

@@ -1,4 +1,4 @@
-"""Count repeated keys within files and across them, without holding a whole table."""
+"""Find repeated keys within files and across them, without holding a whole table."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,11 +22,10 @@ class Span:
     high: dict[str, Any]
 
 
-def repeats(rows: pl.DataFrame) -> int:
-    """Rows that equal an earlier one."""
+def has_repeats(rows: pl.DataFrame) -> bool:
     hashes = np.sort(rows.hash_rows().to_numpy())
     # Sorting hashes is several times quicker than comparing text, which only has to confirm.
-    return rows.height - rows.n_unique() if (hashes[1:] == hashes[:-1]).any() else 0
+    return bool((hashes[1:] == hashes[:-1]).any()) and rows.n_unique() < rows.height
 
 
 def overlapping(spans: list[Span], key: list[str]) -> list[list[Span]]:
@@ -49,12 +48,15 @@ def overlapping(spans: list[Span], key: list[str]) -> list[list[Span]]:
     return [spans]
 
 
-def repeats_across(spans: list[Span], key: list[str]) -> int:
-    """Keys that a file shares with an earlier one, counted in slices that fit in memory."""
-    slices = sum(span.rows for span in spans) // ROWS_AT_ONCE + 1
-    found = 0
+def rows_sharing_a_key(spans: list[Span], key: list[str]) -> pl.DataFrame | None:
+    """The rows of one key that is in several files. Keys are read in slices that fit in memory."""
+    files, slices = [span.file for span in spans], sum(s.rows for s in spans) // ROWS_AT_ONCE + 1
     for number in range(slices):
         in_slice = pl.struct(key).hash() % slices == number
-        parts = [scan([span.file]).select(key).filter(in_slice).unique() for span in spans]
-        found += repeats(pl.concat(part.collect() for part in parts))
-    return found
+        keys = pl.concat(
+            scan(file).select(key).filter(in_slice).unique().collect() for file in files
+        )
+        if has_repeats(keys):
+            shared = keys.filter(keys.is_duplicated()).sort(key).head(1).lazy()
+            return scan(files).join(shared, key, "semi", nulls_equal=True).collect()
+    return None

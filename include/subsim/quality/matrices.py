@@ -1,61 +1,49 @@
-"""Reduce a similarity matrix to figures, one record batch at a time."""
+"""The task that checks every cell of a matrix, one record batch at a time."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from subsim.errors import raise_if_transient
+from subsim.measures import MEASURES
 from subsim.quality.rows import ROUNDING, included_names
-from subsim.quality.tables import UNREADABLE, Figures
+from subsim.quality.tables import UNREADABLE, Findings
+from subsim.release.candidate import Candidate
 from subsim.release.layout import NAME_COLUMN
-from subsim.release.measures import MEASURES
 from subsim.release.verdict import Check, none_of
-from subsim.store.files import scan
 
 # A row's float32 rounding adds up to well under this; one cell that is off by more stands out.
 ASYMMETRY = 1e-3
 CELLS_AT_ONCE = 250_000
 
 
-def measure_matrix(
-    measure: str, file: Path, subreddits: list[Path], neighbors: list[Path]
-) -> Figures:
-    """The task that reads every cell of one matrix."""
-    subject = f"{measure} matrix"
+def inspect_matrix(measure: str, candidate: Candidate) -> Findings:
+    subject, file = f"{measure} matrix", candidate.matrices[measure]
     try:
-        names = included_names(subreddits).sort()
-        listed = _listed(measure, names, neighbors)
+        names = included_names(candidate).sort()
+        listed = _listed(measure, names, candidate.scan("neighbors"))
         with pa.OSFile(str(file)) as source:
-            checks = list(_checks(subject, measure, pa.ipc.open_file(source), names, listed))
+            checks = list(_checks(measure, pa.ipc.open_file(source), names, listed))
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
         raise_if_transient(error, file)
-        return Figures([none_of(subject, UNREADABLE, 1, file.name)])
-    return Figures([none_of(subject, UNREADABLE, 0), *checks])
+        return Findings([none_of(subject, UNREADABLE, 1, file.name)])
+    return Findings([none_of(subject, UNREADABLE, 0), *checks])
 
 
-def _listed(measure: str, names: pl.Series, neighbors: list[Path]) -> pl.DataFrame:
+def _listed(measure: str, names: pl.Series, neighbors: pl.LazyFrame) -> pl.DataFrame:
     """The row, column and score of each neighbour by this measure, by row."""
-    position = pl.Enum(names.drop_nulls().unique(maintain_order=True))
-    return (
-        scan(neighbors)
-        .filter(pl.col("measure") == measure)
-        .select(pl.col("subreddit", "neighbor").cast(position, strict=False).to_physical(), "score")
-        .drop_nulls()
-        .sort("subreddit")
-        .collect()
-    )
+    order = pl.Enum(names.drop_nulls().unique(maintain_order=True))
+    positions = pl.col("subreddit", "neighbor").cast(order, strict=False).to_physical()
+    listed = neighbors.filter(measure=measure).select(positions, "score")
+    return listed.drop_nulls().sort("subreddit").collect()
 
 
 def _checks(
-    subject: str,
-    measure: str,
-    reader: pa.ipc.RecordBatchFileReader,
-    names: pl.Series,
-    listed: pl.DataFrame,
+    measure: str, reader: pa.RecordBatchFileReader, names: pl.Series, listed: pl.DataFrame
 ) -> Iterator[Check]:
+    subject = f"{measure} matrix"
     size, labels = len(names), names.to_list()
     schema = reader.schema
     misplaced = _misplaced(schema.names, [NAME_COLUMN, *labels])
@@ -103,11 +91,11 @@ def _checks(
     yield none_of(subject, "neighbours whose score is not that of their cell", unlike)
     if misplaced or not_finite:
         return
-    traits = MEASURES[measure]
-    if traits.at_most_one:
+    declared = MEASURES[measure]
+    if declared.at_most_one:
         largest = max(map(abs, extremes))
         yield Check(subject=subject, name="largest cell", observed=largest, maximum=1 + ROUNDING)
-    if traits.symmetric:
+    if declared.symmetric:
         odd = np.flatnonzero(np.abs(across - down) > ASYMMETRY)
         where = f"such as {labels[odd[0]]!r}" if len(odd) else ""
         yield none_of(subject, "rows that differ from their column", len(odd), where)

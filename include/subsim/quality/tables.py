@@ -1,31 +1,29 @@
-"""Reduce the Parquet files of a table to the figures that its contract bounds."""
+"""The task that reads every row of some of a table's files."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import cast
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from subsim.contracts import Contract
 from subsim.errors import raise_if_transient
 from subsim.messages import some
-from subsim.quality.keys import Span, repeats
-from subsim.quality.rows import Context, faults, rank_faults, ranked_list
+from subsim.quality.keys import Span, has_repeats
+from subsim.quality.rows import SAMPLE_ROWS, faults, rank_faults, ranked_list, sample_of
+from subsim.release.candidate import Candidate
+from subsim.release.contracts import Contract, type_name
 from subsim.release.verdict import Check, none_of
 from subsim.store.files import scan
 
 FILE = "_file"
 UNREADABLE = "files that cannot be read"
-REPEATED_KEYS = "repeated keys"
 
 
 @dataclass
-class Figures:
+class Findings:
     checks: list[Check]
+    rows: pl.DataFrame | None = None  # for Great Expectations to validate
     spans: list[Span] = field(default_factory=list)
 
 
@@ -55,56 +53,47 @@ def read_footers(contract: Contract, files: list[Path]) -> tuple[list[Check], di
     return checks, rows
 
 
-def type_name(kind: pa.DataType) -> str:
-    return f"list<{kind.value_type}>" if pa.types.is_list(kind) else str(kind)
-
-
-def measure_files(contract: Contract, files: list[Path], context: Context) -> Figures:
-    """The task that reads every row of a few files."""
+def inspect_files(
+    contract: Contract, candidate: Candidate, keep_all: bool, files: list[Path]
+) -> Findings:
     try:
         rows = scan(files, FILE).with_columns(pl.col(FILE).cast(pl.Categorical)).collect()
-        conditions = faults(contract, rows, context)
+        conditions = faults(contract, rows, candidate)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise_if_transient(error, files[0].parent)
         where = "among " + some([file.name for file in files])
-        return Figures([none_of(contract.name, UNREADABLE, 1, where)])
-    checks = [
-        none_of(contract.name, REPEATED_KEYS, repeats(rows.select(FILE, *contract.key))),
-        *_count(contract, rows, conditions),
-        *_extremes(contract, rows),
-        *_ranks(contract, rows),
-    ]
-    return Figures(checks, _spans(contract, rows))
+        return Findings([none_of(contract.name, UNREADABLE, 1, where)])
+    spans, rows = _spans(contract, rows), rows.drop(FILE)
+    checks = [*_count(contract, rows, conditions), *_ranks(contract, rows)]
+    return Findings(checks, rows if keep_all else extreme_rows(contract, rows), spans)
+
+
+def extreme_rows(contract: Contract, rows: pl.DataFrame) -> pl.DataFrame:
+    """A few rows that pass the table's suite only if all rows would.
+
+    For each combination of categories, they are the rows with the least and the greatest of each
+    number, and with a null in each column. Some rows with a repeated key are added.
+    """
+    rows, row = rows.fill_nan(None), pl.col("_row")  # to pandas, NaN is null
+    categories = [c.name for c in contract.columns if c.values or c.type == pa.bool_()]
+    picks = [row.first()]
+    picks += [row.filter(pl.col(c.name).is_null()).first() for c in rows if c.has_nulls()]
+    for name in rows.select(pl.selectors.numeric()).columns:
+        picks += [row.get(pl.col(name).arg_min()), row.get(pl.col(name).arg_max())]
+    groups = rows.with_row_index("_row").group_by(categories or pl.lit(0))
+    picked = groups.agg(_row=pl.concat_list(picks))["_row"].explode().drop_nulls()
+    if has_repeats(keys := rows.select(contract.key)):
+        first = keys.filter(keys.is_duplicated()).head(SAMPLE_ROWS)
+        sharing = keys.with_row_index().join(first, contract.key, "semi", nulls_equal=True)
+        picked.append(sharing["index"].head(100))
+    return rows[picked.unique().sort()]
 
 
 def _count(contract: Contract, rows: pl.DataFrame, conditions: dict[str, pl.Expr]) -> list[Check]:
-    counts = rows.select(met.sum().alias(name) for name, met in conditions.items())
-    checks = []
-    for name, count in counts.row(0, named=True).items():
-        where = ""
-        if count:
-            first = rows.filter(conditions[name]).row(0, named=True)
-            where = "such as " + ", ".join(f"{key}={first[key]!r}" for key in contract.key)
-        checks.append(none_of(contract.name, name, count, where))
-    return checks
-
-
-def _extremes(contract: Contract, rows: pl.DataFrame) -> Iterator[Check]:
-    for column in contract.columns:
-        if column.minimum is None and column.maximum is None:
-            continue
-        values = rows[column.name]
-        if values.dtype.is_float():
-            # The others are counted by a check of their own, and JSON cannot hold them.
-            values = values.filter(values.is_finite())
-        if values.null_count() == len(values):
-            continue
-        check = partial(Check, subject=contract.name)
-        low, high = (cast(float, end) for end in (values.min(), values.max()))
-        if (bound := column.minimum) is not None:
-            yield check(name=f"least {column.name}", observed=low, minimum=bound, combine="min")
-        if (bound := column.maximum) is not None:
-            yield check(name=f"greatest {column.name}", observed=high, maximum=bound, combine="max")
+    at_fault = {name: rows.filter(met) for name, met in conditions.items()}
+    return [
+        none_of(contract.name, name, len(r), sample=sample_of(r)) for name, r in at_fault.items()
+    ]
 
 
 def _ranks(contract: Contract, rows: pl.DataFrame) -> list[Check]:
@@ -113,7 +102,7 @@ def _ranks(contract: Contract, rows: pl.DataFrame) -> list[Check]:
         return []
     checks = _count(contract, rows, rank_faults(contract))
     starts = rows.filter(pl.col("rank") == 1).select(group)
-    if repeats(starts) or any(check.observed for check in checks):
+    if has_repeats(starts) or any(check.observed for check in checks):
         # Rows normally come in order, which spares the sort, but no contract says that they must.
         checks = _count(contract, rows.sort(*group, "rank"), rank_faults(contract))
     return checks

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from subsim.contracts import WEEKLY_MEASURES
 from subsim.errors import SubsimError
 from subsim.names import clean_name
 from subsim.reader.explain import Explanation, explain
 from subsim.reader.similar import FACTS, similar
 from subsim.reader.snapshot import Snapshot
+from subsim.release.contracts import WEEKLY_MEASURES
 
 Names = str | Iterable[str]
 

@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass
 from math import prod, sqrt
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from subsim.contracts import SIGNAL_MEANINGS
 from subsim.errors import SubsimError
 from subsim.language_names import language_name
+from subsim.measures import measure_named
 from subsim.messages import counted
 from subsim.reader.files import as_numpy
 from subsim.reader.snapshot import Row, Snapshot, check_count
-from subsim.release.measures import traits
+from subsim.release.contracts import SIGNAL_MEANINGS
 
 BEYOND_LANGUAGE = 1.25  # times the term cosine that a shared language would give
 
 
 @dataclass(frozen=True)
-class Standing:
+class MeasureScore:
     """A pair in one measure. A rank is None if the one is not among the other's neighbours."""
 
     measure: str
@@ -71,7 +73,7 @@ class Explanation:
     release: str
     a: str
     b: str
-    measures: list[Standing]
+    measures: list[MeasureScore]
     authors: Authors
     terms: Terms | None
     # Each signal's share of the blend score, largest first, if either is the other's neighbour.
@@ -107,9 +109,9 @@ def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanat
             return forward[measure]["score"]
         if measure in release.matrices:
             return release.mapped(measure).take([b], [a]).item()
-        if measure in backward and traits(measure).symmetric:
+        if measure in backward and measure_named(measure).symmetric:
             return backward[measure]["score"]
-        if measure.endswith("_lsa") and measure in release.embedded:
+        if measure_named(measure).svd_of and measure in release.embedded:
             row, vectors = release.vectors(measure)
             return float(vectors[row[a]] @ vectors[row[b]]) if a in row and b in row else 0.0
         if measure == "term" and terms:
@@ -119,14 +121,14 @@ def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanat
     def rank(listed: dict[str, Row], measure: str) -> int | None:
         return listed[measure]["rank"] if measure in listed else None
 
-    standings = [
-        Standing(measure, score(measure), rank(forward, measure), rank(backward, measure))
+    scores = [
+        MeasureScore(measure, score(measure), rank(forward, measure), rank(backward, measure))
         for measure in release.measures
         if measure not in release.provenance.empty_measures
     ]
     language = _shared_language(release, a, b, terms.cosine) if terms else None
     shares = _blend_shares(release, a, b)
-    return Explanation(release.id, a, b, standings, authors, terms, shares, language)
+    return Explanation(release.id, a, b, scores, authors, terms, shares, language)
 
 
 def _blend_shares(release: Snapshot, a: str, b: str) -> dict[str, float]:
@@ -181,17 +183,20 @@ def _authors(
 def _from_overlap(
     release: Snapshot, measure: str, authors: Authors, visits: float | None
 ) -> float | None:
-    shared, expected = authors.shared, authors.expected
-    if shared is None:
+    if not (formula := measure_named(measure).formula):
         return None
-    if measure == "wang":
-        return shared
-    if measure == "jaccard":
-        return shared and shared / (authors.in_a + authors.in_b - shared)
-    by_authors = release.settings["relevancy_visits"] == "authors"
-    if measure == "relevancy" and by_authors and visits and expected:
-        return (shared - expected) / sqrt(expected * (1 - expected / visits))
-    return None
+    known = {
+        "shared_authors": authors.shared,
+        "authors_of_a": authors.in_a,
+        "authors_of_b": authors.in_b,
+        "visits": authors.shared if release.settings["relevancy_visits"] == "authors" else None,
+        "total_visits": visits,
+        "visit_share": authors.in_b / max(1, release.n_authorships),
+    }
+    # None becomes NaN, so a formula that needs a figure which the release lacks gives NaN.
+    pair: Any = SimpleNamespace(**{name: np.float64(value) for name, value in known.items()})
+    with np.errstate(all="ignore"):
+        return float(score) if np.isfinite(score := formula(pair)) else None
 
 
 def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
@@ -212,14 +217,11 @@ def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
     def top(weights: np.ndarray) -> list[Row]:
         least = np.partition(weights, -k)[-k] if k < len(weights) else 0
         terms = {at: in_x["term"][at].as_py() for at in np.flatnonzero(weights >= least).tolist()}
+        first = sorted(terms, key=lambda at: (-weights[at], terms[at]))[:k]
+        columns = {"count_a": count_a, "count_b": count_b, "contribution": contribution}
         return [
-            {
-                "term": terms[at],
-                "count_a": int(count_a[at]),
-                "count_b": int(count_b[at]),
-                "contribution": float(contribution[at]),
-            }
-            for at in sorted(terms, key=lambda at: (-weights[at], terms[at]))[:k]
+            {"term": terms[at]} | {name: values[at].item() for name, values in columns.items()}
+            for at in first
             if weights[at] > 0
         ]
 

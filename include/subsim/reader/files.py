@@ -45,13 +45,13 @@ def _text_scalar(text: str) -> pa.Scalar:
 
 
 @dataclass(frozen=True)
-class _File:
+class _ParquetFooter:
     path: Path
     metadata: pq.FileMetaData
     bounds: dict[str, list[tuple[str, str]]]  # by key, its least and greatest in each row group
 
     @classmethod
-    def describe(cls, path: Path) -> "_File":
+    def describe(cls, path: Path) -> "_ParquetFooter":
         with reading(path):
             metadata = pq.read_metadata(path)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
@@ -75,7 +75,7 @@ class KeyedTable:
     """A table whose footers are read once, so that a look-up decodes only its own row groups."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._files = [_File.describe(path) for path in paths]
+        self._files = [_ParquetFooter.describe(path) for path in paths]
 
     def rows(self, columns: list[str] | None = None, **wanted: str) -> pa.Table:
         """The rows whose text columns have the wanted values."""

@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from subsim.measures import measure_named
 from subsim.messages import counted, printable
 from subsim.release.candidate import Provenance
 from subsim.release.layout import Manifest
-from subsim.release.measures import traits
 
 
 def score_text(measure: str, score: float | None) -> str:
     if score is None:
         return "–"
-    return f"{score:,.{ {'wang': 0, 'relevancy': 1}.get(measure, 3) }f}"
+    return f"{score:,.{measure_named(measure).decimals}f}"
 
 
 def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) -> str:
@@ -53,16 +53,17 @@ def why_no_neighbors(facts: dict[str, Any], measure: str, manifest: Manifest) ->
         why = provenance.empty_measures[measure].rstrip(".")
         return f"No subreddit in this release has neighbours by {measure}: {why}."
     opening = f"r/{name} has no neighbours by {measure}"
-    floored = traits(measure).floored(manifest.format_version)
-    if (floored or measure == "author_lsa") and not facts["n_authors"]:
+    feature = measure_named(measure).feature
+    if feature == "author" and not facts["n_authors"]:
         return f"{opening}: all of its comments are by deleted or excluded authors."
 
+    floored = measure_named(measure).needs_shared_authors(manifest.format_version)
     if floored and settings["min_shared_authors"] > 1:
         why = (
             f"no subreddit with a positive score shares {settings['min_shared_authors']} authors "
             f"with it (it has {facts['n_authors']:,}). Lower `--min-shared-authors`"
         )
-    elif measure.startswith("term"):
+    elif feature == "term":
         why = "it shares no distinguishing term with another subreddit"
         if (people := settings.get("min_speakers", 1)) > 1:
             why += f", of those that {people} people used (`--min-speakers`)"

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
 
-FORMAT_VERSION = 2  # of releases and the catalog
+if TYPE_CHECKING:
+    import polars as pl
+
+RELEASE_FORMAT = 2  # of releases and the catalog
 
 # Who asked for the run. It decides which link the release may take.
 Origin = Literal["command", "schedule", "manual", "backfill"]
@@ -21,7 +24,7 @@ class Input(BaseModel):
     dropped_rows: int = 0  # that the files it replaced had, and it lacks
 
 
-class Month(BaseModel):
+class MonthCoverage(BaseModel):
     month: str
     n_comments: int
     complete: bool
@@ -38,10 +41,8 @@ class Provenance(BaseModel):
     inputs: list[Input]
     first_day: date
     last_day: date
-    months: list[Month]
-    phrase_list: dict[
-        str, Any
-    ]  # id, min_count, sampled_words, learned_from_comments, months, sources
+    months: list[MonthCoverage]
+    phrase_list: dict[str, Any]  # its id, and what it was learnt from and with
     empty_measures: dict[str, str]  # measure: why it has no neighbours
     dimsum_recall: dict[str, float]  # measure: share of a sample's exact neighbours found
     names_not_found: list[str]  # of included_subreddits
@@ -55,4 +56,17 @@ class Candidate:
     provenance: Provenance
     tables: dict[str, list[Path]]  # Parquet files in the store; at least one for each table
     matrices: dict[str, Path]  # Feather files in the store
-    format_version: int = FORMAT_VERSION
+    format_version: int = RELEASE_FORMAT
+
+    def scan(self, table: str) -> "pl.LazyFrame":
+        import polars as pl
+
+        return pl.scan_parquet(self.tables[table], glob=False, hive_partitioning=False)
+
+
+class CheckedCandidate(BaseModel):
+    """What `quality_checks` hands to `publish`."""
+
+    candidate: Candidate
+    rows: dict[str, int]  # by table
+    documents: dict[str, str]  # the results of the checks, by path within the release

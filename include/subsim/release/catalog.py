@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from subsim.release.candidate import Origin
-from subsim.release.layout import CATALOG, FORMAT_VERSION, read_versioned
+from subsim.release.candidate import RELEASE_FORMAT, Origin
+from subsim.release.layout import CATALOG, read_versioned
 
 
 class Withdrawal(BaseModel):
@@ -39,7 +39,7 @@ class Link(BaseModel):
 
 
 class Catalog(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = RELEASE_FORMAT
     links: dict[str, Link] = {}
     releases: list[Entry] = []  # oldest first
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, computed_field
 
 from subsim.errors import SubsimError, raise_if_transient
 from subsim.messages import some
-from subsim.release.candidate import Candidate
-from subsim.release.layout import CHANGES, FORMAT_VERSION, read_versioned, release_id
+from subsim.release.candidate import RELEASE_FORMAT, Candidate
+from subsim.release.layout import CHANGES, read_versioned, release_id
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,7 +30,7 @@ class Churn(BaseModel):
 
 
 class Comparison(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = RELEASE_FORMAT
     old: str
     new: str
     inputs_added: list[str]
@@ -60,7 +60,7 @@ class Comparison(BaseModel):
             "code": self.code_version.old != self.code_version.new,
         }
         causes = [cause for cause, did in changed.items() if did]
-        # Code is all else that a fingerprint covers, and it can change within a version.
+        # A fingerprint covers nothing else but the code, which can change within a version.
         return causes or (["code"] if self.old != self.new else [])
 
     def lines(self) -> list[str]:
@@ -118,7 +118,8 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
 
     before, after = old.provenance, new.provenance
     try:
-        (old_comments, old_names), (new_comments, new_names) = census(old), census(new)
+        old_comments, old_names = included_summary(old)
+        new_comments, new_names = included_summary(new)
         in_old, in_new = set(old_names), set(new_names)
         unnamed = adults(old) | adults(new)  # they are counted, but not given as examples
         churn = _churn(old, new, [name for name in new_names if name in in_old], unnamed)
@@ -136,23 +137,18 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
     removed = {each.name for each in before.inputs if each.sha256 not in new_digests}
     # Through JSON, as a manifest holds them: a candidate's may still be dates and tuples.
     was, now = (side.model_dump(mode="json")["settings"] for side in (before, after))
+    changed = [name for name in was | now if was.get(name) != now.get(name)]
+    periods = [f"{side.first_day} to {side.last_day}" for side in (before, after)]
     return Comparison(
         old=release_id(before),
         new=release_id(after),
         inputs_added=sorted(added - removed),
         inputs_removed=sorted(removed - added),
         inputs_reissued=sorted(added & removed),
-        settings={
-            name: Change(old=was.get(name), new=now.get(name))
-            for name in was | now
-            if was.get(name) != now.get(name)
-        },
+        settings={name: Change(old=was.get(name), new=now.get(name)) for name in changed},
         phrase_list=Change(old=before.phrase_list.get("id"), new=after.phrase_list.get("id")),
         code_version=Change(old=before.code_version, new=after.code_version),
-        period=Change(
-            old=f"{before.first_day} to {before.last_day}",
-            new=f"{after.first_day} to {after.last_day}",
-        ),
+        period=Change(old=periods[0], new=periods[1]),
         n_comments=Change(old=old_comments, new=new_comments),
         n_included=Change(old=len(old_names), new=len(new_names)),
         n_entered=len(entered),
@@ -165,21 +161,17 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
     )
 
 
-def census(release: Candidate) -> tuple[int, list[str]]:
+def included_summary(release: Candidate) -> tuple[int, list[str]]:
     """The comments counted, and the included subreddits from the largest down."""
-    from subsim.store.files import scan
-
-    subreddits = scan(release.tables["subreddits"])
+    subreddits = release.scan("subreddits")
     n_comments = subreddits.select("n_comments").sum().collect().item()
     included = subreddits.filter("included").sort("comments_rank").select("subreddit").collect()
     return n_comments, included.to_series().to_list()
 
 
 def adults(release: Candidate) -> set[str]:
-    from subsim.store.files import scan
-
     mark = "adult" if release.format_version > 1 else "nsfw"
-    marked = scan(release.tables["subreddits"]).filter("included", mark).select("subreddit")
+    marked = release.scan("subreddits").filter("included", mark).select("subreddit")
     return set(marked.collect().to_series())
 
 
@@ -188,10 +180,8 @@ def _churn(
 ) -> dict[str, Churn]:
     import polars as pl
 
-    from subsim.store.files import scan
-
     def top(release: Candidate) -> "pl.DataFrame":
-        rows = scan(release.tables["neighbors"])
+        rows = release.scan("neighbors")
         rows = rows.filter(pl.col("rank") <= TOP, pl.col("subreddit").is_in(in_both))
         return rows.select("measure", "subreddit", "neighbor").collect()
 

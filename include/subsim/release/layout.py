@@ -8,12 +8,13 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from subsim.errors import SubsimError, raise_if_transient
-from subsim.release.candidate import FORMAT_VERSION, Provenance
+from subsim.release.candidate import RELEASE_FORMAT, Candidate, Provenance
 from subsim.settings import LINK_NAME
 
 # In the output directory.
 RELEASES = "releases"
 CATALOG = "catalog.json"
+BLOCKED = ".blocked"  # holds the last release that failed its checks
 
 # In a release.
 DATA = "data"
@@ -24,6 +25,7 @@ README = "README.md"
 CHANGES = "changes.json"
 QUALITY_CHECKS = "quality/checks.json"
 QUALITY_RESULTS = "quality/great_expectations.json"
+QUALITY_SUITES = "quality/suites"
 QUALITY_REPORT = "quality/report.html"
 
 NAME_COLUMN = "_subreddit"
@@ -36,18 +38,18 @@ class DamagedError(SubsimError):
     """A document of a release or an output cannot be read, and not because it is newer."""
 
 
-class File(BaseModel):
+class FileDigest(BaseModel):
     sha256: str
     bytes: int
 
 
 class Manifest(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = RELEASE_FORMAT
     id: str
     provenance: Provenance
     rows: dict[str, int]  # by table
     matrices: list[str]  # measures
-    files: dict[str, File]  # by path within the release; every file but the manifest
+    files: dict[str, FileDigest]  # by path within the release; every file but the manifest
 
 
 def release_id(provenance: Provenance) -> str:
@@ -91,10 +93,10 @@ def read_versioned(path: Path, model: type[Document]) -> Document:
     try:
         document = json.loads(path.read_bytes())
         version = document["format_version"]
-        if version > FORMAT_VERSION:
+        if version > RELEASE_FORMAT:
             raise SubsimError(
                 f"{path} is in format {version}, and this subsim knows formats up to "
-                f"{FORMAT_VERSION}. Upgrade subsim; nothing was changed."
+                f"{RELEASE_FORMAT}. Upgrade subsim; nothing was changed."
             )
         return model.model_validate(document)
     except (ValueError, KeyError, TypeError):
@@ -106,3 +108,11 @@ def read_versioned(path: Path, model: type[Document]) -> Document:
 
 def read_manifest(folder: Path) -> Manifest:
     return read_versioned(folder / MANIFEST, Manifest)
+
+
+def as_candidate(folder: Path) -> Candidate:
+    """A published release in the form of a candidate, so that the same code checks both."""
+    manifest = read_manifest(folder)
+    tables = {table: table_files(folder, table) for table in manifest.rows}
+    matrices = {measure: matrix_file(folder, measure) for measure in manifest.matrices}
+    return Candidate(manifest.provenance, tables, matrices, manifest.format_version)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from subsim.measures import MEASURES
 from subsim.messages import some
 from subsim.periods import missing_months
 from subsim.release.candidate import Provenance
-from subsim.release.measures import MEASURES
-from subsim.release.references import CHURCH, HALKO, LUI, SALTON, ZADEH
 
 
 def title(provenance: Provenance) -> str:
@@ -84,18 +83,18 @@ def _features(provenance: Provenance) -> Iterator[str]:
         "mentions, identifiers, placeholders and bot notices; scripts without spaces were "
         "segmented by ICU."
     )
-    # A list can outlive the settings of the run that learned it, so its own record comes first.
+    # A phrase list may have been learnt with other settings, and then its own record counts.
     learned = settings | provenance.phrase_list
     months = f" of {some(learned['months'], 3)}" if "months" in learned else ""
     yield (
         "Sequences of two to four words, with no stop word at either end, were merged into phrases "
         f"if, in a {learned['phrase_sample'] * 100:g}% sample of the comments{months}, they "
         f"occurred at least {learned['min_count']:,} times with a pointwise mutual information "
-        f"({CHURCH.short}) of at least {learned['phrase_min_pmi']:g}."
+        f"(Church and Hanks 1990) of at least {learned['phrase_min_pmi']:g}."
     )
     yield (
         "We then dropped English stop words everywhere, and the function words of each "
-        f"subreddit's own language as langid.py ({LUI.short}) identified it."
+        "subreddit's own language as langid.py (Lui and Baldwin 2012) identified it."
     )
     if (speakers := settings["min_speakers"]) > 1:
         yield f"A term or phrase was kept only if at least {speakers:,} speakers used it."
@@ -105,9 +104,9 @@ def _features(provenance: Provenance) -> Iterator[str]:
         else ("Terms", "the term")
     )
     yield (
-        f"{features} were weighted by (0.5 + 0.5 tf / max tf) ln(N / df) ({SALTON.short}), where "
-        "max tf is the subreddit's largest count, N is the number of included subreddits and df "
-        f"the number that have {one}."
+        f"{features} were weighted by (0.5 + 0.5 tf / max tf) ln(N / df) (Salton and Buckley "
+        "1988), where max tf is the subreddit's largest count, N is the number of included "
+        f"subreddits and df the number that have {one}."
     )
     if settings["max_df"]:
         yield f"Vectors kept those with a df from {settings['min_df']:,} to {settings['max_df']:,}."
@@ -120,9 +119,11 @@ def _measures(provenance: Provenance) -> Iterator[str]:
     present = [name for name in settings["measures"] if name not in provenance.empty_measures]
     for name in present:
         yield (
-            _blend(provenance) if name == "blend" else MEASURES[name].sentence.format_map(settings)
+            _blend(provenance)
+            if name == "blend"
+            else f"`{name}` {MEASURES[name].sentence.format_map(settings)}"
         )
-    floored = [f"`{name}`" for name in present if MEASURES[name].floored()]
+    floored = [f"`{name}`" for name in present if MEASURES[name].needs_shared_authors()]
     floor = ""
     if floored and settings["min_shared_authors"]:
         floor = (
@@ -136,8 +137,8 @@ def _measures(provenance: Provenance) -> Iterator[str]:
     if threshold := settings["similarity_threshold"]:
         recalls = [f"{share:.1%} for `{name}`" for name, share in provenance.dimsum_recall.items()]
         yield (
-            f"Pairs for the cosine measures were nominated by DIMSUM sampling ({ZADEH.short}) "
-            f"at a threshold of {threshold:g} and then scored exactly, and pairs under the "
+            f"Pairs for the cosine measures were nominated by DIMSUM sampling (Zadeh and Carlsson "
+            f"2013) at a threshold of {threshold:g} and then scored exactly, and pairs under the "
             "threshold were left out"
             + (f"; recall on a sample was {', '.join(recalls)}." if recalls else ".")
         )
@@ -147,7 +148,7 @@ def _blend(provenance: Provenance) -> str:
     vectors = "terms and of authors" if provenance.has_authors else "terms"
     signals = [
         f"the cosines of deviance-weighted vectors of {vectors}, both after a truncated SVD "
-        f"({HALKO.short}) and standardised within each subreddit"
+        f"(Halko et al. 2011) and standardised within each subreddit"
     ]
     if provenance.settings["blend_names"]:
         signals.append(

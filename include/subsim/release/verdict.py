@@ -1,12 +1,12 @@
-"""A check is one figure and the bounds that it must keep. A verdict is all of them, judged."""
+"""A check is one figure and the bounds that it must keep. A verdict is a release's checks."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, computed_field
 
-from subsim.release.layout import FORMAT_VERSION, QUALITY_CHECKS, read_versioned
+from subsim.release.candidate import RELEASE_FORMAT
+from subsim.release.layout import QUALITY_CHECKS, read_versioned
 
 
 class Check(BaseModel):
@@ -17,9 +17,16 @@ class Check(BaseModel):
     maximum: float | None = None
     blocking: bool = True
     detail: str = ""  # of a failure: where it is, or for an advisory check the whole warning
-    passed: bool | None = None  # None until judged
-    # How the figures of a table's parts give the figure of the whole.
-    combine: Literal["sum", "min", "max"] = Field(default="sum", exclude=True)
+    sample: list[str] = []  # a few of the rows at fault
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        too_low = self.minimum is not None and self.observed < self.minimum
+        return not too_low and (self.maximum is None or self.observed <= self.maximum)
+
+    def model_post_init(self, _: object) -> None:
+        self.detail = "" if self.passed else self.detail
 
     @property
     def expected(self) -> str:
@@ -36,11 +43,11 @@ class Check(BaseModel):
         if not self.blocking:
             return self.detail
         found = f"{self.subject}: {self.name}: {figure(self.observed)}, expected {self.expected}"
-        return f"{found} ({self.detail})" if self.detail else found
+        return "\n    ".join([f"{found} ({self.detail})" if self.detail else found, *self.sample])
 
 
 class Verdict(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = RELEASE_FORMAT
     checks: list[Check]
 
     @property
@@ -56,24 +63,17 @@ def read_verdict(release: Path) -> Verdict:
     return read_versioned(release / QUALITY_CHECKS, Verdict)
 
 
-def none_of(subject: str, name: str, count: int, detail: str = "", blocking: bool = True) -> Check:
-    """The check that there is nothing of this kind."""
-    return Check(
-        subject=subject, name=name, observed=count, maximum=0, detail=detail, blocking=blocking
-    )
-
-
-def combined(parts: Iterable[Check]) -> list[Check]:
-    """One check for each subject and name, from those made on separate files."""
-    whole: dict[tuple[str, str], Check] = {}
-    for part in parts:
-        check = whole.setdefault((part.subject, part.name), part)
-        if check is not part:
-            reduce = {"sum": sum, "min": min, "max": max}[check.combine]
-            check.observed = reduce([check.observed, part.observed])  # type: ignore[operator]
-            check.detail = check.detail or part.detail
-    return list(whole.values())
+def none_of(subject: str, name: str, count: int, detail: str = "", **more: Any) -> Check:
+    """The blocking check that there is nothing of this kind."""
+    return Check(subject=subject, name=name, observed=count, maximum=0, detail=detail, **more)
 
 
 def figure(value: float) -> str:
     return f"{int(value):,}" if float(value).is_integer() else f"{value:,.6g}"
+
+
+def warning(subject: str, name: str, observed: float, text: str, most: float = 0) -> Check:
+    """A check that never blocks. Its text is shown if the figure is over `most`."""
+    return Check(
+        subject=subject, name=name, observed=observed, maximum=most, detail=text, blocking=False
+    )

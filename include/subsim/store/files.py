@@ -6,20 +6,25 @@ keys then reads little else, so the files themselves do the work of a shuffle.
 
 import io
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-import joblib
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from subsim.contracts import CONTRACTS
-from subsim.store.layout import replacing
+from subsim.release.contracts import CONTRACTS
+from subsim.store.durable import replacing
 
 
 def part(folder: Path, name: str, number: int | str = 0) -> Path:
     return folder / f"{name}.{number:0>5}.parquet"
+
+
+def file_number(first_row: int, week: date | None = None) -> str:
+    """What tells apart the files of one published table."""
+    return f"{week}.{first_row:07}" if week else f"{first_row:07}"
 
 
 def write_frame(frame: pl.DataFrame, path: Path, group_rows: int = 32_768) -> Path:
@@ -46,27 +51,14 @@ def write_table(rows: pl.DataFrame, name: str, folder: Path, number: int | str =
     repeating = [c for c in schema.names if c not in ("term", "pseudonym", "score", "tf_idf")]
     path = part(folder, name, number)
     with replacing(path) as unfinished:
-        pq.write_table(
-            table,
-            unfinished,
-            compression="zstd",
-            row_group_size=16_384,
-            use_dictionary=repeating,
-            write_statistics=repeating,
-        )
+        options = {
+            "compression": "zstd",
+            "use_dictionary": repeating,
+            "write_statistics": repeating,
+        }
+        pq.write_table(table, unfinished, row_group_size=16_384, **options)
     return path
 
 
 def empty_table(name: str) -> pl.DataFrame:
     return pl.DataFrame(pa.Table.from_batches([], CONTRACTS[name].schema))
-
-
-def write_arrays(value: Any, path: Path) -> Path:
-    with replacing(path) as unfinished:
-        joblib.dump(value, unfinished)
-    return path
-
-
-def map_arrays(path: Path) -> Any:
-    """Open what `write_arrays` wrote. Only the pages that are used get read."""
-    return joblib.load(path, mmap_mode="c")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from subsim.relocation import relocated
-from subsim.store.layout import LISTING, Partition, Store, write_listing
+from subsim.store.home import LISTING, Partition, Store, write_listing
 from subsim.store.sources import Source, Tombstone
 
 

@@ -5,7 +5,6 @@ The folders in `sources` are the record: each says whether it is held, and from 
 """
 
 import json
-import logging
 import time
 from contextlib import suppress
 from datetime import date
@@ -14,14 +13,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from subsim.dump_names import Kind
+from subsim.dump_names import DumpKind
 from subsim.errors import SubsimError
+from subsim.messages import log
 from subsim.relocation import relocated
 from subsim.store import format1
-from subsim.store.layout import SUMMARY, Store, write_durably
-from subsim.store.sources import FORMAT_VERSION, Source, Tombstone
-
-log = logging.getLogger("subsim")
+from subsim.store.durable import write_durably
+from subsim.store.home import SUMMARY, Store
+from subsim.store.sources import STORE_FORMAT, Source, Tombstone
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -36,7 +35,7 @@ class Skipped(BaseModel):
 
 
 class LedgerFile(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = STORE_FORMAT
     home: Path | None = None
     held: dict[str, list[str]] = {}  # paths by SHA-256, to notice a folder that has gone missing
     skipped: dict[str, Skipped] = {}  # by path
@@ -78,10 +77,10 @@ class Ledger:
         return content
 
     def _refuse_newer(self, content: dict[str, Any]) -> None:
-        if (version := content["format_version"]) > FORMAT_VERSION:
+        if (version := content["format_version"]) > STORE_FORMAT:
             raise SubsimError(
                 f"The store in {self.store.home} has format version {version}, and this subsim "
-                f"reads up to {FORMAT_VERSION}. Upgrade subsim."
+                f"reads up to {STORE_FORMAT}. Upgrade subsim."
             )
 
     def _read_record(self, path: Path, model: type[Record]) -> Record:
@@ -113,7 +112,7 @@ class Ledger:
         return str(relocated(Path(path), Path(former_home or self._home), self._home))
 
     def _still_skipped(self) -> dict[str, Skipped]:
-        """Without files accepted since, and without the failures of a home that this copies."""
+        """The skipped files, less those accepted since. A copied home retries failed files too."""
         holders, at_home = self.holders(), self._saved.home == self._home
         moved = {self._moved(path, self._saved.home): s for path, s in self._saved.skipped.items()}
         return {
@@ -134,7 +133,7 @@ class Ledger:
 
     @property
     def revision(self) -> int:
-        """Grows with each change to what is held."""
+        """A number that grows with each change to what is held."""
         records: list[Source | Tombstone] = [*self.readings.values(), *self.tombstones.values()]
         return max((record.revision for record in records), default=0)
 
@@ -167,7 +166,7 @@ class Ledger:
             write_durably(partition.path / SUMMARY, source.model_dump_json())
         self._unsaved = {}
         for sha256 in format1.tombstones(self._format1):
-            self._bury(sha256, self.tombstones[sha256])
+            self._write_tombstone(sha256, self.tombstones[sha256])
         for sha256 in revived:
             del self.tombstones[sha256]
             (self.store.sources / f"{sha256}.json").unlink()
@@ -178,18 +177,15 @@ class Ledger:
             if sha256 not in self.tombstones and sha256 not in self.readings
             if not all(path in holders for path in paths)
         }
+        held = {sha256: list(source.paths) for sha256, source in self.sources.items()} | self.lost
         file = LedgerFile(
-            home=self._home,
-            held={sha256: list(source.paths) for sha256, source in self.sources.items()}
-            | self.lost,
-            skipped=self.skipped,
-            phrase_lists=self.phrase_lists,
+            home=self._home, held=held, skipped=self.skipped, phrase_lists=self.phrase_lists
         )
         if file != self._saved or self._format1:
             write_durably(self.store.ledger, file.model_dump_json())
             self._saved, self._format1 = file.model_copy(deep=True), {}
 
-    def _bury(self, sha256: str, tombstone: Tombstone) -> None:
+    def _write_tombstone(self, sha256: str, tombstone: Tombstone) -> None:
         self.tombstones[sha256] = tombstone
         self.store.sources.mkdir(exist_ok=True)
         write_durably(self.store.sources / f"{sha256}.json", tombstone.model_dump_json())
@@ -200,7 +196,7 @@ class Ledger:
         known = self.readings.pop(sha256, None) or self.tombstones.get(sha256)
         revision = self.next_revision() if forgotten else known.revision if known else 0
         size = known.bytes if known else 0
-        self._bury(sha256, Tombstone(bytes=size, forgotten=forgotten, revision=revision))
+        self._write_tombstone(sha256, Tombstone(bytes=size, forgotten=forgotten, revision=revision))
         for folder in sorted(filter(Path.is_dir, self.store.sources.glob(f"{sha256}*"))):
             self.store.discard(folder)
 
@@ -216,7 +212,7 @@ class Ledger:
         for folder in self.spare_folders():
             self.store.discard(folder)
 
-    def months(self, kind: Kind) -> dict[str, list[Source]]:
+    def months(self, kind: DumpKind) -> dict[str, list[Source]]:
         months: dict[str, list[Source]] = {}
         for source in self.sources.values():
             for month in source.rows if source.kind == kind else ():
@@ -224,9 +220,5 @@ class Ledger:
         return dict(sorted(months.items()))
 
     def covered_days(self) -> set[date]:
-        return {
-            day
-            for source in self.sources.values()
-            if source.kind == "comments"
-            for day in source.days
-        }
+        sources = (source for source in self.sources.values() if source.kind == "comments")
+        return {day for source in sources for day in source.days}

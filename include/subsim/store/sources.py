@@ -1,23 +1,23 @@
-"""A source is the content of one dump: its rows, and the record of what has become of them."""
+"""A source is the stored content of one dump: its rows, and a record of its history."""
 
 from collections import Counter
 from datetime import date
 
 from pydantic import BaseModel
 
-from subsim.dump_names import Kind, days_in_name
+from subsim.dump_names import DumpKind, days_in_name
 from subsim.periods import month_of
 
 # Of the store. A source in an older format stays usable, and is read again if its dump is at hand.
-FORMAT_VERSION = 2
+STORE_FORMAT = 2
 
 
 def source_number(sha256: str) -> int:
-    """What stands for a source in its stored rows."""
+    """The number that identifies a source in its stored rows."""
     return int(sha256[:15], 16)
 
 
-def source_id(sha256: str, format_version: int = FORMAT_VERSION) -> str:
+def source_id(sha256: str, format_version: int = STORE_FORMAT) -> str:
     return sha256 if format_version == 1 else f"{sha256}.v{format_version}"
 
 
@@ -34,7 +34,7 @@ class Source(BaseModel):
     format_version: int = 1
     sha256: str
     bytes: int
-    kind: Kind
+    kind: DumpKind
     synthetic: bool
     rows: dict[str, int]  # valid rows by month, repeats included
     dropped: dict[str, dict[str, int]]  # lines by month ("" if unknown), then by reason
@@ -58,12 +58,12 @@ class Source(BaseModel):
         return sum(self.rows.values())
 
     def days_covered(self, name: str) -> list[date]:
-        """A file's name promises days only if it has rows of that month."""
+        """The days that a file's name says it covers, if it has rows of that month."""
         return [day for day in days_in_name(name) if month_of(day) in self.rows]
 
     def is_current(self, path: str, stamp: str) -> bool:
         """Whether reading the file again would change nothing."""
-        return self.paths.get(path) == stamp and self.format_version == FORMAT_VERSION
+        return self.paths.get(path) == stamp and self.format_version == STORE_FORMAT
 
     def set_aside(self) -> Counter[str]:
         """Lines that had something on them and were dropped, by reason."""

@@ -1,0 +1,1 @@
+"""The `analysis` stage: clusters, the map, disagreement and reliability."""

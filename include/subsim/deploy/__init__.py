@@ -1,0 +1,1 @@
+"""`subsim up`: an Airflow of subsim's own, with its supervisor, launcher and demo."""

@@ -1,1 +1,0 @@
-"""Dump files: finding them, and streaming their lines."""

@@ -1,0 +1,1 @@
+"""The `ingest` stage: finding and reading dumps, removing repeats, and checking each month."""

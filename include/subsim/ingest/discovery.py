@@ -1,0 +1,104 @@
+"""Finding dumps, and telling whether one has changed."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from subsim.dump_names import DumpKind, days_in_name, is_dump_name, kind_in_name
+from subsim.errors import SubsimError, raise_if_transient
+from subsim.ingest.checksums import Checksums
+from subsim.ingest.decoding import BadDump
+from subsim.periods import month_of
+
+
+@dataclass(frozen=True)
+class Dump:
+    path: Path
+    checksums: frozenset[str] = frozenset()  # the SHA-256 digests that lists give for it
+
+    @property
+    def kind(self) -> DumpKind:
+        return kind_in_name(self.path.name)
+
+    @property
+    def codec(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
+    def days(self) -> list[date]:
+        return days_in_name(self.path.name)
+
+    @property
+    def month(self) -> str | None:
+        return month_of(self.days[0]) if self.days else None
+
+    def sha256(self) -> str:
+        try:
+            with self.path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise_if_transient(error, self.path)
+            raise BadDump(f"cannot be read: {error.strerror}.") from None
+
+    def matches_checksum(self, sha256: str) -> bool:
+        return not self.checksums or sha256 in self.checksums
+
+    def stamp(self) -> str:
+        """Text that changes whenever the file may have. A copy can keep mtime, but not ctime."""
+        stat, listed = self.path.stat(), ",".join(sorted(self.checksums)) or None
+        return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{listed}"
+
+
+def stamp_now(path: Path) -> str | None:
+    """The stamp of the file at a path, if one is there."""
+    return Dump(path, Checksums().of(path)).stamp() if path.is_file() else None
+
+
+@dataclass
+class DiscoveredFiles:
+    dumps: list[Dump] = field(default_factory=list)
+    passed_over: list[Path] = field(default_factory=list)
+
+
+def _refuse(error: OSError) -> None:
+    raise_if_transient(error, error.filename)
+    raise SubsimError(f"Cannot list {error.filename}: {error.strerror}.")
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        real = Path(parent).resolve()
+        # A home holds its own store, whose files are no dumps; a link may lead in a circle.
+        if real in seen or "pseudonym.key" in names:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (real / name for name in sorted(names))
+
+
+def located(path: Path) -> Path:
+    """The canonical path. A link to a file keeps its own name, which may give a month."""
+    return path.expanduser().parent.resolve() / path.name
+
+
+def discover(paths: Iterable[Path]) -> DiscoveredFiles:
+    """The dumps in these folders, at any depth. A file that is named outright is always one."""
+    wanted: dict[Path, bool] = {}
+    for path in paths:
+        if path.is_dir():
+            wanted = {
+                file: is_dump_name(file.name) and file.is_file() for file in _files(path)
+            } | wanted
+        elif path.is_file():
+            wanted[located(path)] = True
+        else:
+            raise SubsimError(f"{path} is not a file or folder. Check the path.")
+    checksums = Checksums()
+    dumps = [Dump(path, checksums.of(path)) for path in sorted(wanted) if wanted[path]]
+    others = {path for path in wanted if not wanted[path]} - checksums.lists
+    return DiscoveredFiles(dumps, sorted(others))

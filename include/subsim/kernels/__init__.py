@@ -1,1 +1,0 @@
-"""Pure computation on Arrow, Polars and NumPy values: no Spark, no files."""

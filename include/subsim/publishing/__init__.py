@@ -1,1 +1,0 @@
-"""Putting a checked release in place, and looking after it there."""

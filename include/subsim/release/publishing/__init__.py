@@ -1,0 +1,1 @@
+"""The `publish` stage, and every other change to an output directory."""

@@ -1,0 +1,1 @@
+"""Running tasks: Spark, the machine's limits, and progress reports."""

@@ -1,0 +1,1 @@
+"""The `similarity` and `weekly_similarity` stages: from vectors to neighbours."""

@@ -1,0 +1,1 @@
+"""The `blend` measure, which combines text, authors and names."""

@@ -1,0 +1,206 @@
+"""Scoring vectors, a block of rows at a time. The whole period and each week go through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from subsim.hashing.keys import parts_for
+from subsim.measures import MEASURES, Weighting
+from subsim.runtime.tasks import Runner, TaskSizes, run_multi_job
+from subsim.settings import Settings
+from subsim.similarity import dimsum, gram
+from subsim.similarity.blend import blending
+from subsim.similarity.blend.fitting import MODEL, fit_blend, load_blend
+from subsim.similarity.lsa import embed, write_embeddings
+from subsim.similarity.scores import (
+    AUTHORS,
+    VISITS,
+    RowBlock,
+    Spaces,
+    admissible,
+    cosine,
+    score_rows,
+)
+from subsim.similarity.spaces import is_large, multiply_ahead, prepare, row_blocks
+from subsim.store.arrays import load_scratch, save_scratch
+from subsim.store.files import file_number, scan, write_table
+from subsim.tfidf.vectors import members_file
+
+RECALL_SAMPLE = 200  # subreddits whose exact neighbours DIMSUM's are compared with
+
+
+@dataclass(frozen=True)
+class ScoringJob:
+    """What to score, and where the vectors are read from and the results go."""
+
+    settings: Settings
+    sizes: TaskSizes
+    measures: Sequence[str]
+    vectors: Path
+    scratch: Path
+    out: Path
+    matrices: list[str] = field(default_factory=list)
+    week: date | None = None
+
+    @property
+    def with_density(self) -> bool:
+        return bool(self.week) or self.settings.analysis
+
+    def row_block_file(self, measure: str, start: int) -> Path:
+        return self.scratch / f"{measure}.{start:07}.rows"
+
+
+@dataclass(frozen=True)
+class MeasureResult:
+    """One measure's outcome, on a row block or on them all."""
+
+    neighbors: int
+    density: np.ndarray | None  # each row's summed cosine with every other; NaN if undefined
+    found: int = 0  # by DIMSUM, of the sample's exact neighbours
+    sought: int = 0
+
+
+def prepare_measures(
+    job: ScoringJob, also: list[Weighting], run: Runner
+) -> tuple[Spaces, dict[str, Path]]:
+    """The spaces that the job's measures multiply, and the files of the models that they need."""
+    measures = {name: MEASURES[name] for name in job.measures}
+    wanted = [of for measure in measures.values() if (of := measure.cosine_of or measure.svd_of)]
+    if any(measure.needs_shared_authors() for measure in measures.values()):
+        wanted.append(AUTHORS)
+    if any(measure.formula for measure in measures.values()):
+        wanted.append(VISITS[job.settings.relevancy_visits])
+    spaces = prepare(wanted + also, job.vectors, job.scratch / "exact", "preparing", run)
+
+    reduced = {name: spaces[m.svd_of] for name, m in measures.items() if m.svd_of}
+    models = {name: job.scratch / f"{name}.embedding" for name in reduced}
+    dimensions = job.settings.lsa_dimensions
+    fits = [partial(embed, {models[name]: reduced[name]}, dimensions, "LSA") for name in reduced]
+    if "blend" in measures:
+        models["blend"] = job.out / MODEL
+        folders = job.vectors, job.scratch / "blend", job.out
+        fits.append(partial(fit_blend, *folders, job.settings.blend_names, job.sizes))
+    run_multi_job(run, "fitting", fits, spread=is_large(job.vectors))
+    return spaces, models
+
+
+def open_row_block(
+    job: ScoringJob, spaces: Spaces, models: dict[str, Path], rows: np.ndarray
+) -> RowBlock:
+    opened = {m: (load_blend if m == "blend" else load_scratch)(file) for m, file in models.items()}
+    return RowBlock(spaces, rows, VISITS[job.settings.relevancy_visits], opened)
+
+
+def floor_of(name: str, settings: Settings) -> int:
+    return settings.min_shared_authors if MEASURES[name].needs_shared_authors() else 0
+
+
+def _recall(
+    job: ScoringJob, name: str, block: RowBlock, floor: int, best: pl.DataFrame, n: int
+) -> tuple[int, int]:
+    sampled = np.flatnonzero(block.rows % parts_for(n, RECALL_SAMPLE) == 0)
+    sample = RowBlock(block.spaces, block.rows[sampled], block.visits_by)
+    scores = admissible(score_rows(name, sample), sample, floor)
+    reaching = dimsum.reaching(scores, job.settings.similarity_threshold)
+    exact = gram.top_k(reaching, job.settings.top_k)
+    exact = exact.with_columns(row=sampled[exact["row"].to_numpy()])
+    return len(exact.join(best, ["row", "column"], "semi")), len(exact)
+
+
+def _needs_every_score(job: ScoringJob, name: str) -> bool:
+    """DIMSUM spares the exact product only if neither a matrix nor density needs it."""
+    sampled = job.settings.similarity_threshold and MEASURES[name].cosine_of
+    return not sampled or name in job.matrices or job.with_density
+
+
+def _write_signals(block: RowBlock, best: pl.DataFrame, names: pl.Series, out: Path) -> Path:
+    row, column = best["row"].to_numpy(), best["column"].to_numpy()
+    pairs = {"subreddit": names.gather(block.rows[row]), "neighbor": names.gather(column)}
+    table = pl.DataFrame(pairs | blending.shares(block.signals, row, column))
+    return write_table(table, "blend_signals", out, f"{block.rows[0]:07}")
+
+
+def _score_row_block(
+    job: ScoringJob, shared: Path, rows: np.ndarray
+) -> tuple[dict[str, MeasureResult], list[Path]]:
+    settings, start = job.settings, int(rows[0])
+    spaces, models, estimates, names = load_scratch(shared)
+    block = open_row_block(job, spaces, models, rows)
+    measured, tables, files = {}, [], []
+    for name in sorted(job.measures):
+        measure, density, recall = MEASURES[name], None, (0, 0)
+        floor = floor_of(name, settings)
+        if _needs_every_score(job, name):
+            scores = score_rows(name, block)
+            if name in job.matrices:
+                save_scratch(scores.astype(np.float32), job.row_block_file(name, start))
+            if job.with_density and measure.cosine_of:
+                density = admissible(scores, block, 0).sum(axis=1).round(gram.DECIMALS)
+                has_vector = spaces[measure.cosine_of].norms > 0
+                density[~has_vector[rows] | (has_vector.sum() < 2)] = np.nan
+        if name in estimates and measure.cosine_of:
+            guesses = admissible(cosine(measure.cosine_of, block, estimates[name]), block, floor)
+            space, threshold = spaces[measure.cosine_of], settings.similarity_threshold
+            scores = dimsum.verified(guesses, space, block.rows, threshold, settings.top_k)
+        best = gram.top_k(admissible(scores, block, floor), settings.top_k)
+        if name in estimates:
+            recall = _recall(job, name, block, floor, best, len(names))
+        if name == "blend":
+            files.append(_write_signals(block, best, names, job.out))
+        measured[name] = MeasureResult(len(best), density, *recall)
+        tables.append(best.with_columns(measure=pl.lit(name)))
+
+    table = pl.concat(tables)
+    row, column = table["row"].to_numpy(), table["column"].to_numpy()
+    table = table.with_columns(subreddit=names.gather(row + start), neighbor=names.gather(column))
+    if job.week:
+        name, table = "weekly_neighbors", table.with_columns(week=job.week)
+    else:
+        lift = pl.Series(block.lift(row, column).round(gram.DECIMALS), nan_to_null=True)
+        table = table.with_columns(shared_authors=block.shared_authors[row, column], lift=lift)
+        name = "neighbors"
+    return measured, [*files, write_table(table, name, job.out, file_number(start, job.week))]
+
+
+def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[Path]]:
+    """Write the neighbours, and the rows of each matrix. Also return the files in `job.out`."""
+    settings = job.settings
+    members = scan(members_file(job.vectors)).collect()
+    names = members["subreddit"]
+    cosines = {name: of for name in job.measures if (of := MEASURES[name].cosine_of)}
+    evidence = [] if job.week else [AUTHORS, VISITS[settings.relevancy_visits]]
+    spaces, models = prepare_measures(job, evidence, run)
+    embedded = [name for name in job.measures if MEASURES[name].svd_of]
+    writes = [partial(write_embeddings, m, models[m], names, job.out) for m in embedded]
+    files = run("writing embeddings", writes)
+
+    estimates = {}
+    for name, vectors in cosines.items() if settings.similarity_threshold else ():
+        probability = dimsum.keep_probability(spaces[vectors], settings.similarity_threshold)
+        sampled = dimsum.Sampled(vectors.weigh, members["subreddit_key"].to_numpy(), probability)
+        estimates[name] = Weighting(vectors.feature, sampled)
+    samples = list(estimates.values())
+    spaces |= prepare(samples, job.vectors, job.scratch / "sampled", "sampling", run)
+
+    exact = [of for name, of in cosines.items() if _needs_every_score(job, name)] + evidence[:1]
+    spaces = multiply_ahead(spaces, exact, job.sizes, run)
+
+    shared = save_scratch((spaces, models, estimates, names), job.scratch / "spaces")
+    cut = row_blocks(np.arange(len(names)), len(names), job.sizes)
+    results = run("scoring", [partial(_score_row_block, job, shared, r) for r in cut])
+    by_block, tables = zip(*results, strict=True)
+    files += [*chain(*tables), *(path for path in models.values() if path.parent == job.out)]
+
+    def joined(parts: list[MeasureResult]) -> MeasureResult:
+        densities = [part.density for part in parts if part.density is not None]
+        found, sought = sum(part.found for part in parts), sum(part.sought for part in parts)
+        density = np.concatenate(densities) if densities else None
+        return MeasureResult(sum(part.neighbors for part in parts), density, found, sought)
+
+    return {name: joined([block[name] for block in by_block]) for name in job.measures}, files

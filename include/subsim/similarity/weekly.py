@@ -1,0 +1,56 @@
+"""The `weekly_similarity` stage. Each week is scored alone, and again if its inputs change."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+
+import polars as pl
+
+from subsim.measures import FEATURES, MEASURES
+from subsim.release.contracts import WEEKLY_MEASURES
+from subsim.runtime.tasks import Runner, run_multi_job
+from subsim.settings import Settings
+from subsim.similarity.neighbors import ScoringJob, score
+from subsim.similarity.weeks import Week, published_vectors, weekly_measures, weeks
+from subsim.store.files import write_table
+from subsim.store.home import Store
+from subsim.store.plan import Plan
+from subsim.tfidf.counts import ENTRIES_PER_COMMENT, PeriodCounts
+from subsim.tfidf.stage import table_tasks
+from subsim.tfidf.vectors import build_vectors
+
+
+def _build_week(week: Week, period: PeriodCounts, settings: Settings, run: Runner) -> None:
+    store, measures, n = Store(settings.home), weekly_measures(settings), len(week.members)
+    draft, scratch = store.draft(), store.draft()
+    entries = build_vectors(period, week.members, scratch, scratch, run)
+    vectors = run("writing vectors", table_tasks(period, scratch, entries, draft))
+    job = ScoringJob(settings, period.sizes, measures, scratch, scratch, draft, week=week.monday)
+    scored, files = score(job, run) if measures else ({}, [])
+    members = week.members.with_columns(week=week.monday, partial=week.partial, n_subreddits=n)
+    for measure in WEEKLY_MEASURES:
+        summed = scored[measure].density if measure in scored else [None] * n
+        density = pl.Series(f"density_{measure}", summed, pl.Float64).fill_nan(None)
+        members = members.with_columns(density, (density / (n - 1)).alias(f"mean_{measure}"))
+    files.append(write_table(members, "weekly_subreddits", draft, str(week.monday)))
+    store.discard(scratch)
+    summary = {"neighbors": sum(result.neighbors for result in scored.values())}
+    week.partition.commit(draft, summary, chain(files, *vectors))
+
+
+def build_weeks(plan: Plan, run: Runner) -> dict[str, int]:
+    """Weeks that fit in a task share one Spark job. A larger one is spread over jobs of its own."""
+    stale = [week for week in weeks(plan) if not week.partition.done]
+    published = published_vectors(plan.settings)
+    needed = {*published, *(MEASURES[name].feature for name in weekly_measures(plan.settings))}
+    choices = {"features": tuple(f for f in FEATURES if f in needed), "published": published}
+    builds: dict[bool, list[Callable[[Runner], None]]] = {False: [], True: []}
+    for week in stale:
+        period = PeriodCounts.of(plan, week.parts, week=week.monday, **choices)
+        is_large = week.members["n_comments"].sum() * ENTRIES_PER_COMMENT > 2 * plan.sizes.entries
+        builds[is_large].append(partial(_build_week, week, period, plan.settings))
+    for spread, steps in builds.items():
+        run_multi_job(run, "scoring weeks", steps, spread)
+    for week in stale:
+        week.partition.wait_until_visible()
+    return {"weeks scored": len(stale), "weeks in the series": len(weeks(plan))}

@@ -1,0 +1,74 @@
+"""The weeks of the weekly series: each one's subreddits, and its address in the store."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+import polars as pl
+
+from subsim.measures import Feature
+from subsim.periods import DAY, WeekInMonth, by_month
+from subsim.release.contracts import WEEKLY_MEASURES
+from subsim.settings import Settings
+from subsim.store.files import scan
+from subsim.store.home import Partition
+from subsim.store.plan import Plan
+from subsim.tfidf.selection import active_weeks, activity, choose, selection_file
+
+
+@dataclass(frozen=True)
+class Week:
+    monday: date
+    parts: list[WeekInMonth]
+    partial: bool
+    members: pl.DataFrame
+    partition: Partition
+
+
+def weekly_measures(settings: Settings) -> list[str]:
+    return [measure for measure in WEEKLY_MEASURES if measure in settings.measures]
+
+
+def published_vectors(settings: Settings) -> list[Feature]:
+    if not settings.weekly_vectors:
+        return []
+    return ["term", "author"] if settings.publish_author_vectors else ["term"]
+
+
+def weekly_tables(settings: Settings) -> list[str]:
+    vectors = [f"weekly_tfidf_{feature}s" for feature in published_vectors(settings)]
+    return ["weekly_subreddits", "weekly_neighbors", *vectors] if settings.weekly else []
+
+
+@lru_cache(maxsize=1)
+def weeks(plan: Plan) -> list[Week]:
+    """Every week of the period that includes a subreddit."""
+    if not plan.settings.weekly:
+        return []
+    parts_by_week: dict[date, list[WeekInMonth]] = {}
+    for part in active_weeks(plan):
+        parts_by_week.setdefault(part.monday, []).append(part)
+    first, last = plan.period[0].first, plan.period[-1].last
+    # Language, adult marks and min_authors go by the whole period.
+    selection = scan(selection_file(plan.tfidf.path))
+    facts = selection.select("subreddit", "^.*language$", "n_authors", "^adult$").collect()
+    shared_code = [plan.methods[stage].version for stage in ("tfidf", "similarity")]
+    key = plan.pseudonym_key if plan.settings.weekly_vectors else None
+    method = shared_code, weekly_measures(plan.settings), key
+    found = []
+    for monday, parts in parts_by_week.items():
+        seen = activity(plan, by_month(parts)).filter(pl.col("n_comments") > 0)
+        seen = choose(plan, seen.join(facts, "subreddit"), plan.settings.weekly_top_n)
+        members = seen.filter("included").select("^subreddit.*$", "n_comments", "^.*language$")
+        days = [monday + n * DAY for n in range(7)]
+        cut = not all(first <= day <= last and day in plan.covered_days for day in days)
+        counts = [(plan.counts[part.month].id, part.index) for part in parts]
+        if len(members):
+            names = members.select("subreddit", "other_language").rows()
+            partition = plan.derived("weekly_similarity", method, counts, cut, names)
+            found.append(Week(monday, parts, cut, members, partition))
+    return found
+
+
+def has_unscored_weeks(plan: Plan) -> bool:
+    return not all(week.partition.done for week in weeks(plan))

@@ -1,0 +1,1 @@
+"""The `tfidf` stage: selecting subreddits, and building their term and author vectors."""

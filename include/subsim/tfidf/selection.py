@@ -1,0 +1,106 @@
+"""Which subreddits a period includes, and why each other one is left out."""
+
+from pathlib import Path
+
+import polars as pl
+
+from subsim.errors import SubsimError
+from subsim.periods import WeekInMonth, by_month
+from subsim.store.files import part, scan
+from subsim.store.plan import Plan
+from subsim.tfidf.limits import check_release
+
+
+def activity(plan: Plan, weeks: dict[str, list[int]]) -> pl.DataFrame:
+    """Every subreddit in these months, with its comments in the given weeks of each."""
+
+    def in_month(month: str) -> pl.LazyFrame:
+        n = pl.col("n") * pl.col("week_index").is_in(weeks[month])
+        rows = scan(plan.months["comments"][month].files("activity"))
+        return rows.select("subreddit_key", "subreddit", n_comments=n)
+
+    return pl.concat(map(in_month, weeks)).group_by("subreddit", "subreddit_key").sum().collect()
+
+
+def submissions(plan: Plan) -> pl.DataFrame:
+    """Each subreddit's `n_submissions`, and whether it is `nsfw` by them."""
+    files = [f for month in plan.months["submissions"].values() for f in month.files("activity")]
+    none = pl.LazyFrame(schema={"subreddit": pl.String, "n": pl.Int64, "over_18": pl.Int64})
+    by_subreddit = (scan(files) if files else none).group_by("subreddit")
+    n = pl.col("n").sum()
+    return by_subreddit.agg(n_submissions=n, nsfw=2 * pl.col("over_18").sum() >= n).collect()
+
+
+def choose(plan: Plan, seen: pl.DataFrame, top_n: int) -> pl.DataFrame:
+    """Add each subreddit's rank and the first reason, if any, to leave it out. Sort by name."""
+    n, reason, settings = pl.col("n_comments"), pl.col("excluded_reason"), plan.settings
+    by_size = plan.cohort is None
+    reasons = {
+        "outside_period": n == 0,
+        "not_in_list": ~pl.col("subreddit").is_in(plan.cohort or []) & (not by_size),
+        "nsfw": pl.col("adult") if settings.exclude_nsfw else False,
+        "too_few_comments": (n < settings.min_comments) & by_size,
+        "too_few_authors": pl.col("n_authors") < settings.min_authors,
+    }
+    first_reason = pl.coalesce(pl.when(holds).then(pl.lit(why)) for why, holds in reasons.items())
+    past_top_n = (reason.is_null().cum_sum() > top_n) & by_size
+    return (
+        seen.sort(-n, "subreddit")
+        .with_row_index("comments_rank", 1)
+        .with_columns(excluded_reason=first_reason)
+        .with_columns(reason.fill_null(pl.when(past_top_n).then(pl.lit("below_top_n"))))
+        .with_columns(included=reason.is_null())
+        .sort("subreddit")
+    )
+
+
+def active_weeks(plan: Plan) -> list[WeekInMonth]:
+    """The period's weeks that hold a comment."""
+    kept = {month: held.summary()["kept"] for month, held in plan.months["comments"].items()}
+    active = {(month, week) for month in kept for _, week, profile, _ in kept[month] if not profile}
+    return [week for week in plan.period if (week.month, week.index) in active]
+
+
+def seen_subreddits(plan: Plan) -> pl.DataFrame:
+    """Every subreddit held, with its comments in the period."""
+    if not active_weeks(plan):
+        raise plan.empty_period()
+    period = by_month(plan.period)
+    return activity(plan, {month: period.get(month, []) for month in plan.months["comments"]})
+
+
+def select_subreddits(plan: Plan, seen: pl.DataFrame) -> pl.DataFrame:
+    subreddits = choose(plan, seen, plan.settings.top_n)
+    if not subreddits["included"].any():
+        raise SubsimError(_why_none(plan, subreddits))
+    check_release(plan, int(subreddits["included"].sum()))
+    return subreddits
+
+
+def refuse_impossible(plan: Plan) -> None:
+    """Raise now if no subreddit can be included, or if the release cannot fit."""
+    unknown = {"adult": pl.lit(None, pl.Boolean), "n_authors": pl.lit(None, pl.Int64)}
+    select_subreddits(plan, seen_subreddits(plan).with_columns(**unknown))
+
+
+def _why_none(plan: Plan, subreddits: pl.DataFrame) -> str:
+    settings, reasons = plan.settings, set(subreddits["excluded_reason"])
+    none = "No subreddit is left to include"
+    if "too_few_authors" in reasons:
+        return f"{none}: none has {settings.min_authors:,} known authors. Lower min_authors."
+    if "nsfw" in reasons:
+        return f"{none}: all that qualify are adult. Turn exclude_nsfw off."
+    if plan.cohort is not None:
+        return (
+            f"None of the {len(plan.cohort):,} names in {settings.included_subreddits} is a "
+            "subreddit with comments in the period. Check the list."
+        )
+    return (
+        f"{none}: the largest has {subreddits['n_comments'].max()!s} comments. Lower "
+        f"min_comments, which is {settings.min_comments}, or add dumps."
+    )
+
+
+def selection_file(folder: Path) -> Path:
+    """Every subreddit seen, with all that the TF-IDF stage knows of it."""
+    return part(folder, "selection")

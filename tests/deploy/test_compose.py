@@ -1,0 +1,120 @@
+"""docker-compose.yaml: valid, safe by default, and able to run as local processes.
+
+With no Docker engine at hand, each service is started from the file's own command, environment,
+order and health check. Only host names, ports and paths are swapped for local ones.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+import yaml
+
+FILE = Path(__file__).parents[2] / "docker-compose.yaml"
+SERVICES = yaml.safe_load(FILE.read_text())["services"]
+
+
+def test_compose_accepts_it_only_with_a_password_and_publishes_on_loopback(tmp_path):
+    if not shutil.which("docker-compose"):
+        pytest.skip("docker-compose is not installed")
+    shutil.copy(FILE, tmp_path)
+
+    def config(dotenv):
+        (tmp_path / ".env").write_text(dotenv)
+        command = ["docker-compose", "config", "--format", "json"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert "POSTGRES_PASSWORD is missing" in config("").stderr
+    services = json.loads(config("POSTGRES_PASSWORD=any").stdout)["services"]
+    ports = [port for service in services.values() for port in service.get("ports", ())]
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
+    assert [name for name in services if "healthcheck" not in services[name]] == ["prepare"]
+
+
+class Topology:
+    def __init__(self, operator, postgres):
+        self.operator = operator
+        self.ports = {port: operator.free_port() for port in ("8080", "8081", "7077")}
+        self.ports["5432"], self.password = postgres.port, postgres.password
+        self.processes = []
+        # The image's environment, and Spark's address in place of a container's own.
+        operator.environment |= {
+            "SUBSIM_HOME": str(operator.home),
+            "AIRFLOW_HOME": str(operator.airflow_home),
+            "PATH": f"{operator.airflow_home / 'bin'}:{operator.environment['PATH']}",
+            "SPARK_LOCAL_IP": "127.0.0.1",
+            "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
+        }
+
+    def local(self, text):
+        text = re.sub(r"\$\{POSTGRES_PASSWORD:\?.*?\}", self.password, text)
+        text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", text)
+        hosts = r"(?<=//)api-server|(?<=@)postgres|spark-master|0\.0\.0\.0"
+        text = re.sub(hosts, "127.0.0.1", text)
+        text = re.sub(r"\b\d{4}\b", lambda port: str(self.ports.get(port[0], port[0])), text)
+        return re.sub(r"^/(data|tmp)/", f"{self.operator.home}/", text)
+
+    def environment(self, name):
+        return {key: self.local(value) for key, value in SERVICES[name]["environment"].items()}
+
+    def start(self, name):
+        """Start a service's replicas, and return their health checks."""
+        service, checks = SERVICES[name], []
+        for _ in range(int(self.local(service.get("deploy", {}).get("replicas", "1")))):
+            self.ports["8082"] = self.operator.free_port()
+            command = list(map(self.local, service["command"]))
+            process = self.operator.start(command, **self.environment(name))
+            if "healthcheck" in service:
+                self.processes.append(process)
+                checks.append((name, list(map(self.local, service["healthcheck"]["test"][1:]))))
+            else:
+                self.operator.finish(process)
+        return checks
+
+    def healthy(self, name, check):
+        return self.operator.start(check, **self.environment(name)).wait() == 0
+
+    def up(self):
+        order = TopologicalSorter({name: s.get("depends_on", ()) for name, s in SERVICES.items()})
+        order.prepare()
+        while order.is_active():
+            names = order.get_ready()
+            checks = [check for name in names if name != "postgres" for check in self.start(name)]
+            for check in checks:
+                self.operator.until(lambda c=check: self.healthy(*c), alive=self.processes)
+            order.done(*names)
+
+
+@pytest.fixture(scope="module")
+def cluster(operator, postgres, sample_dumps):
+    shutil.copytree(sample_dumps, operator.dumps)
+    topology = Topology(operator, postgres)
+    try:
+        topology.up()
+        yield topology
+    finally:
+        operator.leave()
+
+
+def test_the_topology_publishes_the_same_tables_as_local_mode(operator, cluster, sample_output):
+    operator.run(
+        "airflow dags backfill -s 2019-10-01 -e 2019-10-01 monthly_ingest",
+        **cluster.environment("scheduler"),
+    )
+    operator.assert_same_tables(operator.latest(), sample_output / "latest")
+
+    assert not (operator.airflow_home / "airflow.db").exists()
+    master = httpx.get(f"http://127.0.0.1:{cluster.ports['8081']}/json/", trust_env=False).json()
+    assert master["aliveworkers"] == 2
+    apps = {app["name"]: app["id"] for app in master["completedapps"]}
+    assert "subsim similarity_refresh publish" not in apps  # it needs no cluster
+    checks = apps["subsim similarity_refresh quality_checks"]
+    assert len(list((operator.home / "spark-work" / checks).iterdir())) == 2  # executors
+    family = [psutil.Process(process.pid) for process in cluster.processes]
+    assert operator.listening(family) == {"127.0.0.1"}
