@@ -246,10 +246,8 @@ class Toy:
         )
         (folder / layout.MANIFEST).write_text(manifest.model_dump_json())
         checks = [
-            Check(subject="neighbors", name="repeated keys", observed=0, passed=True),
-            Check(
-                subject="drift", name="", observed=1, blocking=False, passed=False, detail=MARKUP
-            ),
+            Check(subject="neighbors", name="repeated keys", observed=0, maximum=0),
+            Check(subject="drift", name="", observed=1, maximum=0, blocking=False, detail=MARKUP),
         ]
         (folder / layout.QUALITY_CHECKS).parent.mkdir()
         (folder / layout.QUALITY_CHECKS).write_text(Verdict(checks=checks).model_dump_json())

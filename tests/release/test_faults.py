@@ -27,6 +27,7 @@ KILLER = """
 import itertools, os, shutil, signal, sys, traceback
 from pathlib import Path
 import subsim.quality.suites, subsim.release.publishing.staging
+subsim.quality.suites.validate = lambda *_: ([], {})
 from candidates import release, settings_for
 from subsim.release.publishing.upkeep import prune, withdraw
 
@@ -69,7 +70,9 @@ def state(output):
     return snapshot(output) | {"catalog.json": catalog, ".": sorted(os.listdir(output))}  # noqa: PTH208
 
 
-def test_a_kill_at_any_step_leaves_latest_whole_and_the_next_run_finishes(tmp_path):
+def test_a_kill_at_any_step_leaves_latest_whole_and_the_next_run_finishes(tmp_path, monkeypatch):
+    # The suites write nothing, and would be run again for each of the kills.
+    monkeypatch.setattr("subsim.quality.suites.validate", lambda *_: ([], {}))
     start = tmp_path / "start"
     release(start, seed=1)
     second = release(start, seed=2)

@@ -137,7 +137,8 @@ class SparkRunner:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.update(environment(self._settings))
         conf = SparkConf().setAll(list(configuration(self._settings).items()))
-        conf.setAppName(conf.get("spark.app.name", "subsim"))
+        if not submitted_master():  # spark-submit names the application itself
+            conf.setAppName("subsim")
         if self._settings.master.startswith("local["):
             conf.set("spark.local.dir", str(self._store.draft()))
         # PySpark's launcher makes a temporary folder, which a kill would leave behind.
@@ -206,7 +207,9 @@ class SparkRunner:
 
     def _failure(self, label: str, error: BaseException) -> Exception:
         """The task's own error if it was written for users, and never a Java stack trace."""
-        if ours := re.findall(r"(?ms)^subsim\.errors\.(\w+): (.*?)\n+\tat ", str(error)):
+        if ours := re.findall(
+            r"(?ms)^subsim\.errors\.(\w+): (.*?)\s+(?:SQLSTATE|at [\w.$]+\()", str(error)
+        ):
             return error_named(*ours[-1])
         causes = re.findall(r"(?m)^[\w.]+(?:Error|Exception): .*", str(error)) or [repr(error)]
         if of_system := re.search(r"Error: \[Errno (\d+)] (.*)", causes[-1]):
