@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -32,6 +33,12 @@ def pytest_runtest_setup(item):
 
         real = item.config.stash.setdefault(VALIDATE, suites.validate)
         suites.validate = real if item.path.parent.name == "quality" else lambda *_: ([], {})
+
+
+def pytest_collection_finish():
+    # Otherwise each garbage collection walks the millions of objects that imports have made.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -13,7 +13,7 @@ def validate_each_table_once(monkeypatch):
     validate = suites.validate
 
     def remembered(suite, rows):
-        key = repr((suite.to_json_dict(), rows.schema, rows.rows()))
+        key = repr((suite.name, list(map(vars, suite.expectations)), rows.schema, rows.rows()))
         if key not in RESULTS:
             RESULTS[key] = validate(suite, rows)
         return copy.deepcopy(RESULTS[key])

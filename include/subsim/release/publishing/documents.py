@@ -7,6 +7,7 @@ import jinja2
 import polars as pl
 
 from subsim.measures import MEASURES
+from subsim.messages import counted
 from subsim.release.candidate import Candidate, Provenance
 from subsim.release.comparison import Comparison, adults, included_summary
 from subsim.release.contracts import CONTRACTS, type_name
@@ -22,7 +23,7 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {"figure": figure, "type_name": type_name}
+TEMPLATES.filters |= {"counted": counted, "figure": figure, "type_name": type_name}
 TEMPLATES.globals |= {"title": title, "citation": citation, "contracts": CONTRACTS}
 
 
