@@ -19,10 +19,14 @@ x-subsim: &subsim
       target: /data/published
       bind: {create_host_path: false}
 
+x-spark-environment: &spark-environment
+  SPARK_CONF_DIR: /data/home/spark-conf
+
 x-airflow: &airflow
   <<: *subsim
   env_file: .env # for SUBSIM_ settings and AIRFLOW__ options
   environment:
+    <<: *spark-environment
     SUBSIM_DUMPS: /data/dumps
     SUBSIM_OUTPUT: /data/published
     SUBSIM_MASTER: spark://spark-master:7077
@@ -33,7 +37,7 @@ x-airflow: &airflow
   depends_on:
     prepare: {condition: service_completed_successfully}
 
-x-patience: &patience
+x-patience: &health-check
   interval: 30s
   timeout: 30s
   retries: 3
@@ -49,42 +53,57 @@ services:
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:
-      <<: *patience
+      <<: *health-check
       interval: 5s
       test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, airflow]
+
+  # Generates the secret without which Spark's master and workers accept no connection.
+  spark-secret:
+    <<: *subsim
+    build:
+      context: .
+      args: ["HOST_UID=${HOST_UID:-1000}", http_proxy, https_proxy, no_proxy]
+    pull_policy: build
+    restart: "no"
+    environment: *spark-environment
+    command:
+      - sh
+      - -ec
+      - |
+        umask 077; mkdir -p "$$SPARK_CONF_DIR"; cd "$$SPARK_CONF_DIR"
+        grep -qs '^spark.authenticate.secret .' spark-defaults.conf && exit
+        secret=$$(python -c 'import secrets; print(secrets.token_hex(32))')
+        printf '\nspark.authenticate true\nspark.authenticate.secret %s\n' "$$secret" >> spark-defaults.conf
 
   # Generates Airflow's keys and password, migrates the database and saves the settings.
   prepare:
     <<: *airflow
-    build:
-      context: .
-      args: {HOST_UID: "${HOST_UID:-1000}"}
-    pull_policy: build
     restart: "no"
     command: [subsim, up, --no-start]
     depends_on:
       postgres: {condition: service_healthy}
+      spark-secret: {condition: service_completed_successfully}
 
   api-server:
     <<: *airflow
     command: [airflow, api-server]
     ports: ["127.0.0.1:${AIRFLOW_PORT:-8080}:8080"]
     healthcheck:
-      <<: *patience
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/api/v2/monitor/health"]
+      <<: *health-check
+      test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://127.0.0.1:8080/api/v2/monitor/health"]
 
   dag-processor:
     <<: *airflow
     command: [airflow, dag-processor]
     healthcheck:
-      <<: *patience
+      <<: *health-check
       test: [CMD, airflow, jobs, check, --job-type, DagProcessorJob, --allow-multiple, --limit, "9"]
 
   triggerer:
     <<: *airflow
     command: [airflow, triggerer, --skip-serve-logs]
     healthcheck:
-      <<: *patience
+      <<: *health-check
       test: [CMD, airflow, jobs, check, --job-type, TriggererJob, --allow-multiple, --limit, "9"]
 
   # Tasks, and so Spark's drivers, run here.
@@ -95,7 +114,7 @@ services:
       api-server: {condition: service_healthy}
       spark-worker: {condition: service_healthy}
     healthcheck:
-      <<: *patience
+      <<: *health-check
       test: [CMD, airflow, jobs, check, --job-type, SchedulerJob, --allow-multiple, --limit, "9"]
 
   spark-master:
@@ -103,26 +122,30 @@ services:
     command:
       [spark-class, org.apache.spark.deploy.master.Master, --host, spark-master, --port, "7077", --webui-port, "8081"]
     environment:
+      <<: *spark-environment
       # Its pages have no login, so they may only show.
       SPARK_MASTER_OPTS: -Dspark.master.rest.enabled=false -Dspark.ui.killEnabled=false
     ports: ["127.0.0.1:${SPARK_UI_PORT:-8081}:8081"]
+    depends_on:
+      spark-secret: {condition: service_completed_successfully}
     healthcheck:
-      <<: *patience
-      test: [CMD, curl, --fail, --silent, "http://spark-master:8081/json/"]
+      <<: *health-check
+      test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://spark-master:8081/json/"]
 
   spark-worker:
     <<: *subsim
     command:
       [spark-class, org.apache.spark.deploy.worker.Worker, --webui-port, "8082", --work-dir, /tmp/spark-work, "spark://spark-master:7077"]
     environment:
+      <<: *spark-environment
       SPARK_WORKER_CORES: ${WORKER_CORES:-1}
     deploy:
       replicas: ${WORKERS:-2}
     depends_on:
       spark-master: {condition: service_healthy}
     healthcheck:
-      <<: *patience
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8082/json/"]
+      <<: *health-check
+      test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://127.0.0.1:8082/json/"]
 
 volumes:
   database:

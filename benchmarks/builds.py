@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from backports import zstd
 from timing import timed
+
+from subsim.zstandard import zstd
 
 SUBSIM = Path(sys.executable).with_name("subsim")
 CORE_SETTINGS = {

@@ -12,10 +12,10 @@ from typing import Any
 
 import builds
 import msgspec
-from backports import zstd
 
 from subsim.ingest.decoding import unpack, whole_lines
 from subsim.periods import month_name, month_number
+from subsim.zstandard import zstd
 
 Row = dict[str, Any]
 Shape = Callable[[int, Row], Iterator[tuple[str, Row]]]  # the files that the nth row goes to

@@ -1,7 +1,7 @@
 """### Take in one month
 
 Each run waits for its month's dump, ingests and checks it, and tokenises a sample of it. `ingest`
-updates the `comments` asset, which starts `similarity_refresh`.
+updates the `subsim_comments` asset, which starts `similarity_refresh`.
 
 - **Which month.** The `month` param; else the month of the logical date; else the last whole
   month.
@@ -10,24 +10,26 @@ updates the `comments` asset, which starts `similarity_refresh`.
 - **If `ingest` fails** on bad data, its log ends with the file and the fault, and it is not
   retried. Nothing is published until that file is replaced, removed, or dropped with
   `subsim forget`.
-- **Past months:** `airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest`
+- **Past months:** choose *Trigger*, then *Backfill*, and type the first and last day. Each month
+  that starts in that range gets a run.
 """
 
 from datetime import UTC, datetime
 
-from airflow.sdk import DAG, CronDataIntervalTimetable
+from airflow.sdk import DAG
 
 from subsim.orchestration import options
 from subsim.orchestration.notices import TASK_DEFAULTS, deadline
 from subsim.orchestration.operators import COMMENTS, StageOperator
 from subsim.orchestration.params import month_param
+from subsim.orchestration.timetables import MonthTimetable
 from subsim.orchestration.waiting import DumpSensor
 
 with DAG(
     "monthly_ingest",
     description="Wait for a month's dump, then ingest, check and sample it",
     doc_md=__doc__,
-    schedule=CronDataIntervalTimetable("0 0 1 * *", timezone="UTC"),
+    schedule=MonthTimetable("0 0 1 * *", timezone="UTC"),
     start_date=datetime(2005, 6, 1, tzinfo=UTC),
     catchup=False,
     params=month_param(),

@@ -2,10 +2,11 @@
 
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
+from urllib.parse import urlencode
 
 from airflow.plugins_manager import AirflowPlugin
 
-from subsim.orchestration.options import EXPLORER_PATH
+from subsim.orchestration.options import AIRFLOW_PATH, EXPLORER_PATH
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
@@ -14,13 +15,23 @@ if TYPE_CHECKING:
 @cache
 def guarded_app() -> "ASGIApp":
     from airflow.api_fastapi.core_api.security import requires_authenticated
-    from fastapi import Depends
+    from fastapi import Depends, HTTPException, Request, Response
+    from fastapi.exception_handlers import http_exception_handler
+    from fastapi.responses import RedirectResponse
 
     from subsim.explorer.app import create_app
-    from subsim.orchestration.airflow_home import AirflowHome
+    from subsim.orchestration.installation import dag_settings
 
-    output = AirflowHome.current().settings().output
-    return create_app(output, guards=[Depends(requires_authenticated())])
+    async def to_login(request: Request, error: HTTPException) -> Response:
+        if "text/html" not in request.headers.get("Accept", ""):
+            return await http_exception_handler(request, error)
+        page = request.scope["raw_path"].decode() + f"?{request.url.query}".rstrip("?")
+        return RedirectResponse(f"{AIRFLOW_PATH}/api/v2/auth/login?{urlencode({'next': page})}")
+
+    app = create_app(dag_settings().output, guards=[Depends(requires_authenticated())])
+    for status in (401, 403):  # no login, and one that has expired
+        app.add_exception_handler(status, to_login)
+    return app
 
 
 async def explorer(scope: "Scope", receive: "Receive", send: "Send") -> None:

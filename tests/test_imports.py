@@ -9,9 +9,11 @@ PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 # Each may import only those after it. A module belongs to the longest name that fits it.
 LAYERS = """
 cli deploy orchestration status pipeline quality.stage quality.candidate quality.audit analysis
-similarity tfidf ngrams ingest quality release.publishing runtime.spark store runtime.progress
+similarity tfidf ngrams ingest quality release.publishing runtime.spark runtime.checks
+runtime.spark_setup store runtime.progress
 runtime.tasks runtime.worker explorer reader release sample hashing settings measures
-runtime.machine dump_names relocation periods names language_names slurs messages errors
+runtime.machine runtime.cgroups zstandard dump_names relocation periods
+names language_names slurs messages errors
 """.split()  # noqa: SIM905
 PURE = """
 ingest.parsing ngrams.tokeniser ngrams.stop_words ngrams.function_words ngrams.languages

@@ -28,6 +28,11 @@ def kind_in_name(name: str) -> DumpKind:
     return "submissions" if _SUBMISSIONS.search(name.lower()) else "comments"
 
 
+def month_in_name(name: str) -> str | None:
+    """Of any name that starts like a monthly or daily dump's, such as RC_2020-02.zst.1."""
+    return dated["month"] if (dated := re.match(_DATED, name.lower())) else None
+
+
 def days_in_name(name: str) -> list[date]:
     named = _NAMED.fullmatch(name.lower())
     if not named or not named["month"]:

@@ -1,6 +1,7 @@
 """Subreddit and author names as people type them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +34,10 @@ def read_names(path: Path, kind: NameKind) -> list[str]:
     except OSError as error:
         raise_if_transient(error, path)
         raise SubsimError(f"Cannot read the {kind} list {path}: {error.strerror}.") from None
+    return parse_names(lines, kind, str(path))
+
+
+def parse_names(lines: Iterable[str], kind: NameKind, origin: str) -> list[str]:
     names = set()
     for number, line in enumerate(lines, 1):
         # Spreadsheets add quotes, and separators for empty cells.
@@ -43,7 +48,7 @@ def read_names(path: Path, kind: NameKind) -> list[str]:
         name = clean_name(cell, kind)
         if not _NAME.fullmatch(name):
             raise SubsimError(
-                f"{path}, line {number}: {line.strip()[:60]!r} is not one {kind} name. "
+                f"{origin}, line {number}: {line.strip()[:60]!r} is not one {kind} name. "
                 "Put one name on each line, and start other lines with #."
             )
         names.add(name)

@@ -12,6 +12,8 @@ from pydantic import BaseModel
 from subsim.ingest.intake import files_given
 from subsim.ingest.stage import DumpReport, has_work, ingest
 from subsim.release.publishing.stage import Published, find_release, publish_release
+from subsim.runtime import checks
+from subsim.runtime.machine import naming_full_disk
 from subsim.runtime.progress import Progress
 from subsim.runtime.spark import SparkRunner
 from subsim.runtime.tasks import Runner, with_prefix
@@ -227,14 +229,18 @@ def run(
     """Run the stage `until` if it is stale, after any stale stage that it depends on."""
     started, progress = time.monotonic(), progress or Progress()
     open_plan(settings, request)
-    spark, done, ended = SparkRunner(settings, progress), {}, {}
-    with Store(settings.home).lock(), closing(spark), closing(progress):
+    checks.home(settings)
+    store, spark, ended = Store(settings.home), SparkRunner(settings, progress), {}
+    done: dict[str, dict[str, int]] = {}
+    with naming_full_disk(store.root), store.lock(), closing(spark), closing(progress):
         plan = open_plan(settings, request)
         plan.ledger.save()  # what was rebuilt or upgraded on opening
         for stage in leading_to(until):
             if stage.after and request.for_release:
                 plan.require_comments()
             if _is_due(stage, plan):
+                if request.for_release and not done:
+                    checks.output(settings)
                 progress.stage(stage.name, stage.title)
                 done[stage.name] = stage.run(plan, with_prefix(runner or spark, stage.name))
                 ended[stage.name] = time.time()

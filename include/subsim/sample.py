@@ -9,10 +9,9 @@ from itertools import accumulate, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from backports import zstd
-
 from subsim.errors import SubsimError
 from subsim.periods import month_days, months_between
+from subsim.zstandard import zstd
 
 MARK = "subsim_sample"
 

@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 import tomllib
 from datetime import date
 from pathlib import Path
@@ -10,14 +11,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, SettingsConfigDict
 
 from subsim.errors import SubsimError
 from subsim.measures import MEASURES
@@ -27,6 +29,9 @@ MeasureName: Any = Literal[*MEASURES]
 CONFIG_FILE = Path("subsim.toml")
 AIRFLOW_FOLDER, SAVED_SETTINGS = "airflow", "settings.json"  # in a home; in that folder
 LINK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+# Kubernetes sets such variables for each service: SUBSIM_PORT, SUBSIM_MASTER_SERVICE_HOST.
+OF_A_SERVICE = re.compile(r"(^|_)(port|service)(_|$)")
+NEAR_MISS = 0.72  # difflib's ratio of a name to that of the setting it was meant to be
 
 
 def _split(value: Any) -> Any:
@@ -38,9 +43,7 @@ def _in_order(chosen: list[str]) -> list[str]:
     return [measure for measure in MEASURES if measure in chosen]
 
 
-Measures = Annotated[
-    list[MeasureName], NoDecode, BeforeValidator(_split), AfterValidator(_in_order)
-]
+Measures = Annotated[list[MeasureName], BeforeValidator(_split), AfterValidator(_in_order)]
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 # PLACES say where a run happens, and PER_RUN apply to one run. The rest shape the release.
@@ -52,10 +55,8 @@ def _setting(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="SUBSIM_", env_ignore_empty=True, extra="forbid", frozen=True
-    )
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
     home: Location = _setting(Path("subsim-home"), "Folder for subsim's private working data.")
     dumps: Location = Field(
@@ -161,11 +162,6 @@ class Settings(BaseSettings):
             raise ValueError("name cannot be 'releases', which is the folder of releases")
         return self
 
-    @classmethod
-    def settings_customise_sources(cls, settings_cls: Any, **sources: Any) -> Any:  # type: ignore[override]
-        from_file = InitSettingsSource(settings_cls, _read_config())
-        return sources["init_settings"], sources["env_settings"], from_file
-
 
 SHAPING = tuple(name for name in Settings.model_fields if name not in PLACES + PER_RUN)
 
@@ -178,38 +174,55 @@ def flag_help(name: str) -> str:
     return f"{field.description} Default: {default}."
 
 
-def _read_config() -> dict[str, Any]:
-    if not CONFIG_FILE.exists():
-        return {}
+def _read_config(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(CONFIG_FILE.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
     except (OSError, ValueError) as error:
-        raise SubsimError(f"Cannot read {CONFIG_FILE.absolute()} as UTF-8 TOML: {error}") from None
+        raise SubsimError(f"Cannot read {file.absolute()} as UTF-8 TOML: {error}") from None
 
 
-def _unknown(key: str, shown: str) -> str:
-    near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1)
-    return f"{shown} is not a setting" + (f"; did you mean {near[0]}?" if near else ".")
+def _meant(key: str) -> str | None:
+    near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=NEAR_MISS)
+    return near[0] if near else None
+
+
+def settings_in_environment() -> dict[str, str]:
+    """Other programs' SUBSIM_ variables are ignored, but a misspelt setting is refused."""
+    found = {}
+    for variable, value in os.environ.items():
+        key = variable.removeprefix("SUBSIM_").lower()
+        if not (variable.startswith("SUBSIM_") and value):
+            continue
+        if key in Settings.model_fields:
+            found[key] = value
+        elif not OF_A_SERVICE.search(key) and (meant := _meant(key)):
+            raise SubsimError(
+                f"The variable {variable} is not a setting; did you mean SUBSIM_{meant.upper()}?"
+            )
+    return found
 
 
 def load_settings(**given: Any) -> Settings:
     """Settings from `given`, then SUBSIM_ variables, then ./subsim.toml, then the defaults."""
-    for variable in os.environ:
-        key = variable.removeprefix("SUBSIM_").lower()
-        ours = variable.startswith("SUBSIM_") and not key.startswith("test_")
-        if ours and key not in Settings.model_fields:
-            raise SubsimError(_unknown(key, f"The variable {variable}"))
+    return parse_settings(_read_config(CONFIG_FILE) | settings_in_environment() | given)
+
+
+def parse_settings(values: dict[str, Any]) -> Settings:
     try:
-        return Settings(**given)
+        return Settings(**values)
     except ValidationError as error:
         first = error.errors()[0]
         if not first["loc"]:
             raise SubsimError(f"Bad settings: {first['ctx']['error']}.") from None
         key = str(first["loc"][0])
         if first["type"] == "extra_forbidden":
-            raise SubsimError(_unknown(key, repr(key))) from None
-        why = "write it as YYYY-MM-DD" if key.endswith("_date") else first["msg"]
-        why = why.removeprefix("Value error, ")
+            hint = f"; did you mean {meant}?" if (meant := _meant(key)) else "."
+            raise SubsimError(f"{key!r} is not a setting{hint}") from None
+        why = first["msg"].removeprefix("Value error, ")
+        if key.endswith("_date"):
+            why = "write it as YYYY-MM-DD"
+        elif first["type"] == "string_pattern_mismatch":
+            why = "use up to 64 of a to z, digits, - and _, starting with a letter or a digit"
         raise SubsimError(f"Bad value {first['input']!r} for {key}: {why}.") from None
 
 
@@ -218,7 +231,7 @@ def deployed_settings(home: Path) -> Settings | None:
     file = home / AIRFLOW_FOLDER / SAVED_SETTINGS
     if not file.exists():
         return None
-    saved = load_settings(**json.loads(file.read_bytes()))
+    saved = parse_settings(json.loads(file.read_bytes()))
     former, here = saved.home.resolve(), home.resolve()
     if former == here:
         return saved

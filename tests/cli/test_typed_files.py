@@ -87,5 +87,5 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch):
     ]:
         assert cause in subsim("build", *arguments, ok=False, cwd=tmp_path).stderr
     monkeypatch.setenv("SUBSIM_TOPN", "5")
-    assert "did you mean top_n" in subsim("build", ok=False, cwd=tmp_path).stderr
+    assert "did you mean SUBSIM_TOP_N" in subsim("build", ok=False, cwd=tmp_path).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["empty"]

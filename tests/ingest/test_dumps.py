@@ -16,7 +16,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from backports import zstd
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -28,6 +27,7 @@ from subsim.ingest.discovery import discover
 from subsim.ingest.reading import read_dump
 from subsim.runtime.tasks import TaskSizes
 from subsim.store.home import Store
+from subsim.zstandard import zstd
 
 
 def long_window(data):

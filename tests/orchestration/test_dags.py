@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from subsim.errors import SubsimError, TransientError, error_named
-from subsim.orchestration.airflow_home import DAG_IDS, bundled
+from subsim.orchestration.installation import DAG_IDS, bundled, dag_settings
 from subsim.pipeline import STAGES
 from subsim.settings import PER_RUN, PLACES, SHAPING, load_settings
 
@@ -90,7 +90,7 @@ def settings_of(dags, tmp_path):
         end = datetime(2019, 11, 11, tzinfo=UTC)
         run = SimpleNamespace(dag_id=dag.dag_id, run_type=run_type, data_interval_end=end)
         context = {"dag": dag, "dag_run": run, "params": dag.params.dump() | given}
-        return run_settings(context, "local[*]", tmp_path)
+        return run_settings(context, dag_settings(), tmp_path)
 
     return resolve
 

@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 import pytest
 
 from command import SUBSIM
-from subsim.orchestration.airflow_home import bundled
+from subsim.orchestration.installation import bundled
 from subsim.pipeline import STAGES
 
 QUICK = ["--measures", "term", "--no-weekly", "--no-analysis", "--min-comments", "1"]

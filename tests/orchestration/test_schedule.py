@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import pandas as pd
 import psutil
 import pytest
-from backports import zstd
 
 from corpus import Built
 from subsim.pipeline import STAGES
 from subsim.release.contracts import CONTRACTS
 from subsim.store.home import Store
+from subsim.zstandard import zstd
 
 BACKFILL = "airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest"
 REFRESH = "similarity_refresh"

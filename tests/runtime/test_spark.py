@@ -9,7 +9,8 @@ import pytest
 
 from subsim.errors import SubsimError, TransientError
 from subsim.runtime.progress import Progress
-from subsim.runtime.spark import TRIES, SparkRunner
+from subsim.runtime.spark import SparkRunner
+from subsim.runtime.spark_setup import TRIES
 from subsim.settings import load_settings
 from subsim.store.home import Store
 

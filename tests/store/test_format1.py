@@ -5,7 +5,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from backports import zstd
 from fastapi.testclient import TestClient
 
 import subsim
@@ -16,6 +15,7 @@ from subsim.explorer.app import create_app
 from subsim.quality.audit import audit
 from subsim.sample import write_sample
 from subsim.settings import load_settings
+from subsim.zstandard import zstd
 
 FIXTURE = Path(__file__).with_name("format1.tar.xz")
 HELD = 2 * 600 + 1  # two months, and one comment that is there under two forms of its id

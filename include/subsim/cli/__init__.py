@@ -4,8 +4,10 @@ import sys
 
 import typer
 
-from subsim.cli import airflow, build, read, releases
+from subsim.cli import airflow, build, doctor, read, releases
 from subsim.errors import SubsimError, TransientError
+
+READER_COMMANDS = ("similar", "explain", "explore", "releases", "verify", "diff")
 
 app = typer.Typer(
     help="Turn Reddit comment dumps into checked, versioned datasets of similar subreddits.",
@@ -15,9 +17,22 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-MODULES = (build, read, airflow, releases)
+MODULES = (build, doctor, read, airflow, releases)
 for module in MODULES:
     app.add_typer(module.commands)
+
+
+@app.callback()
+def _require_whole_install(context: typer.Context) -> None:
+    if context.invoked_subcommand in READER_COMMANDS:
+        return
+    from importlib.metadata import distributions
+
+    if any(distributions(name="subsim-reader")) and not any(distributions(name="subsim")):
+        raise SubsimError(
+            f"This is the reader-only install, which has {', '.join(READER_COMMANDS)}. For "
+            f"{context.invoked_subcommand}, uninstall subsim-reader and install subsim."
+        )
 
 
 def main() -> None:

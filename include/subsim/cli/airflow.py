@@ -67,8 +67,8 @@ def _configured(settings: Settings) -> "Deployment":
 
     deployment = Deployment.of(settings)
     if not deployment.is_configured:
-        deployment.configure(deployed_settings(settings.home) or settings)
-    deployed = deployment.settings()
+        deployment.configure(settings, keep=True)
+    deployed = deployed_settings(settings.home)
     ignored = [n for n in settings.model_fields_set if getattr(settings, n) != getattr(deployed, n)]
     if ignored:
         names = ", ".join(sorted(ignored))

@@ -36,7 +36,11 @@ def build(
                 f"There is no dump in {path}. subsim looks for JSON Lines with names like "
                 f"RC_2019-10.zst or name_comments.jsonl.{others if found.passed_over else ''}"
             )
-    summary = run(settings, Request(tuple(paths or watched_folder(settings))), progress=Bars())
+    try:
+        summary = run(settings, Request(tuple(paths or watched_folder(settings))), progress=Bars())
+    except KeyboardInterrupt:
+        typer.echo("subsim: Stopped. Finished work is kept, and the next run resumes.", err=True)
+        raise
     print_result(as_json, summary, summary.lines())
 
 

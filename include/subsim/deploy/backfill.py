@@ -13,7 +13,7 @@ from sqlalchemy import exists, func, select
 
 from subsim.deploy.runs import FINISHED, RunFollower, require_scheduler
 from subsim.errors import SubsimError
-from subsim.orchestration.airflow_home import DAG_IDS
+from subsim.orchestration.installation import DAG_IDS
 from subsim.orchestration.params import refuse_unknown
 
 

@@ -10,8 +10,8 @@ from subsim.deploy.launcher import enter_environment
 from subsim.deploy.supervisor import running
 from subsim.errors import SubsimError
 from subsim.ingest.discovery import discover
-from subsim.orchestration.airflow_home import MONTHLY_INGEST, SIMILARITY_REFRESH
 from subsim.orchestration.arrival import scan_folder
+from subsim.orchestration.installation import MONTHLY_INGEST, SIMILARITY_REFRESH
 from subsim.sample import COMMUNITIES, write_sample
 from subsim.settings import Settings, load_settings
 from subsim.store.home import fingerprint

@@ -8,6 +8,7 @@ import os
 import re
 import secrets
 import shlex
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -15,16 +16,21 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
 from subsim.errors import SubsimError
-from subsim.orchestration.airflow_home import SPARK_CONNECTION, AirflowHome, bundled
-from subsim.runtime.machine import LOOPBACK
-from subsim.settings import AIRFLOW_FOLDER, SAVED_SETTINGS, Settings
+from subsim.orchestration.installation import PASSWORDS, AirflowFolder, airflow_home, bundled
+from subsim.runtime import checks
+from subsim.runtime.machine import LOOPBACK, is_on_network
+from subsim.settings import SAVED_SETTINGS, Settings, deployed_settings
 from subsim.store.home import Store
 
 USER = "admin"
+SPARK_CONNECTION = "spark_default"
+POOL = "subsim_store"
+SQLITE_FILE = "airflow.db"
 SECRETS = [("core", "fernet_key", 32), ("api", "secret_key", 64), ("api_auth", "jwt_secret", 64)]
 LAUNCHER = "subsim.deploy.launcher"
 FORMER_PACKAGE = "subsim.orchestration."  # which the files of a deployment from subsim 0.1 name
@@ -48,6 +54,7 @@ DEFAULTS = {
     },
     # Spark takes every core, and Airflow's own 5 s is then too little for a task's API calls.
     "workers": {"execution_api_timeout": "60"},
+    "subsim": {"pool": POOL, "spark_conn_id": SPARK_CONNECTION},
     "logging": {
         "callsite_parameters": "",
         "colored_console_log": "False",
@@ -66,6 +73,10 @@ def python_module(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
+def _names_database(key: str) -> bool:
+    return bool(DATABASE_VARIABLE.fullmatch(f"AIRFLOW__DATABASE__{key.upper()}"))
+
+
 def _write(path: Path, text: str, mode: int = 0o600) -> None:
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
         os.fchmod(file.fileno(), mode)
@@ -74,10 +85,10 @@ def _write(path: Path, text: str, mode: int = 0o600) -> None:
 
 
 @dataclass(frozen=True)
-class Deployment(AirflowHome):
+class Deployment(AirflowFolder):
     @classmethod
-    def of(cls, settings: Settings) -> Self:
-        return cls(settings.home / AIRFLOW_FOLDER)
+    def current(cls) -> Self:
+        return cls(airflow_home())
 
     @property
     def logs(self) -> Path:
@@ -85,7 +96,7 @@ class Deployment(AirflowHome):
 
     @property
     def password_file(self) -> Path:
-        return self.root / "passwords.json"
+        return self.root / PASSWORDS
 
     @property
     def launcher(self) -> Path:
@@ -108,8 +119,29 @@ class Deployment(AirflowHome):
         return Path(saved["home"]).resolve() == self.root.parent.resolve()
 
     @property
+    def running_lock(self) -> Path:
+        """Locked from the moment that a scheduler is asked for, until it has stopped."""
+        return self.root / "up.lock"
+
+    @property
+    def database_folder(self) -> Path:
+        """SQLite's locks do not work across a network, so it must be on a local disk."""
+        saved = self._configuration()
+        is_named = saved.has_section("database") and any(map(_names_database, saved["database"]))
+        if is_named or not is_on_network(self.root):
+            return self.root
+        state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+        if is_on_network(state):
+            raise SubsimError(
+                f"{self.root} and {state} are both on a network file system, where Airflow's "
+                "SQLite database would be corrupted. Set XDG_STATE_HOME to a folder on a local "
+                "disk, or name a PostgreSQL database in AIRFLOW__DATABASE__SQL_ALCHEMY_CONN."
+            )
+        return state / "subsim" / Store(self.root.parent).home_id()
+
+    @property
     def is_provisioned(self) -> bool:
-        return (self.root / "prepared").exists()
+        return (self.database_folder / "prepared").exists()
 
     def exports(self) -> dict[str, str]:
         """The variables that make plain `airflow` use this deployment."""
@@ -117,13 +149,17 @@ class Deployment(AirflowHome):
         path = dict.fromkeys(ours + os.get_exec_path())
         return {"AIRFLOW_HOME": str(self.root), "PATH": os.pathsep.join(path)}
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, database: dict[str, str] | None = None) -> dict[str, str]:
         """The environment of Airflow's processes, which take settings from saved files only."""
         saved = re.compile(f"SUBSIM_.*|AIRFLOW_CONFIG|{DATABASE_VARIABLE.pattern}")
         inherited = {name: value for name, value in os.environ.items() if not saved.fullmatch(name)}
-        # Tasks call the API on loopback, which a site's HTTP proxy cannot reach.
-        direct = [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]
-        return inherited | self.exports() | {"no_proxy": ",".join(filter(None, direct))}
+        # Tasks call the API on loopback or in another container, where no HTTP proxy can reach it.
+        api = urlsplit(inherited.get("AIRFLOW__CORE__EXECUTION_API_SERVER_URL", "")).hostname
+        direct = [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK, api]
+        if not database and (folder := self.database_folder) != self.root:
+            database = {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{folder / SQLITE_FILE}"}
+        ours = self.exports() | {"no_proxy": ",".join(filter(None, direct))}
+        return inherited | ours | (database or {})
 
     def prepare(self, settings: Settings, port: int | None, take_over_database: bool) -> None:
         """Create or update the folder, and the database that the environment names, if any."""
@@ -131,21 +167,22 @@ class Deployment(AirflowHome):
         named = {name: v for name, v in os.environ.items() if DATABASE_VARIABLE.fullmatch(name)}
         self.provision(named, take_over_database)
 
-    def configure(self, settings: Settings, port: int | None = None) -> None:
-        """Create or update the folder. Secrets are generated once, and no database is touched."""
-        Store(settings.home).create()
-        if settings.dumps == settings.home / "dumps":
-            settings.dumps.mkdir(exist_ok=True)
-        elif not settings.dumps.exists():
+    def configure(self, settings: Settings, port: int | None = None, keep: bool = False) -> None:
+        """Create or update the folder. Secrets are generated once, and no database is touched.
+
+        With `keep`, settings that are saved already take the place of those given.
+        """
+        checks.home(settings)
+        self.create(settings)
+        if not settings.dumps.exists():
             raise SubsimError(f"The dumps folder {settings.dumps} does not exist. Check the path.")
         local_settings = self.root / "config" / "airflow_local_settings.py"
-        for folder in (self.root, self.logs, self.launcher.parent, local_settings.parent):
+        for folder in (self.logs, self.launcher.parent, local_settings.parent):
             folder.mkdir(exist_ok=True)
-        self.root.chmod(0o700)
         with FileLock(self.root / "prepare.lock"):
             if not self.is_configured:
                 (self.root / "prepared").unlink(missing_ok=True)
-            _write(self.root / SAVED_SETTINGS, settings.model_dump_json(indent=2))
+            self.save((keep and deployed_settings(settings.home)) or settings)
             self._configure(port)
             if not self.password_file.exists():
                 _write(self.password_file, json.dumps({USER: secrets.token_urlsafe(16)}) + "\n")
@@ -196,7 +233,9 @@ class Deployment(AirflowHome):
         log = self.logs / "provision.log"
         with FileLock(self.root / "prepare.lock"), log.open("w") as output:
             command = python_module("subsim.deploy.provision") + ["--take-over"] * take_over
-            env = self.environment() | (database or {})
+            env = self.environment(database)
+            if not database:
+                self._move_sqlite()
             done = subprocess.run(command, env=env, cwd=self.root, stdout=output, stderr=output)
             if done.returncode == NOT_OURS:
                 raise SubsimError(
@@ -209,12 +248,18 @@ class Deployment(AirflowHome):
                 raise SubsimError(f"Could not set up Airflow's database. {log_tail(log)}")
             if database:
                 self._remember(database)
-            _write(self.root / "prepared", "")
+            _write(self.database_folder / "prepared", "")
+
+    def _move_sqlite(self) -> None:
+        if (folder := self.database_folder) != self.root and not folder.exists():
+            folder.mkdir(mode=0o700, parents=True)
+            for file in self.root.glob(f"{SQLITE_FILE}*"):
+                shutil.move(file, folder)
 
     def _remember(self, database: dict[str, str]) -> None:
         config = self._configuration()
         for key in config.options("database") if config.has_section("database") else ():
-            if DATABASE_VARIABLE.fullmatch(f"AIRFLOW__DATABASE__{key.upper()}"):
+            if _names_database(key):
                 config.remove_option("database", key)
         keys = {name.rpartition("__")[2].lower(): value for name, value in database.items()}
         self._save_configuration(config, {"database": dict(keys)})

@@ -1,6 +1,8 @@
 """The deployment's `airflow`: Airflow's own command, with `dags backfill` brought back."""
 
 import argparse
+import contextlib
+import fcntl
 import os
 import sys
 from typing import NoReturn
@@ -87,6 +89,11 @@ def launch(deployment: Deployment, arguments: list[str]) -> NoReturn:
         print(f"Preparing Airflow's database for {deployment.root}...", file=sys.stderr)
         deployment.provision()
     if arguments[:2] != ["dags", "backfill"]:
+        if arguments[:1] == ["scheduler"]:  # as under Compose
+            lock = os.open(deployment.running_lock, os.O_CREAT | os.O_RDWR)
+            os.set_inheritable(lock, True)
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         command = [*python_module("airflow"), *arguments]
         os.execve(command[0], command, deployment.environment())
     old = backfill_parser().parse_args(arguments[2:])

@@ -12,8 +12,8 @@ from airflow.utils.session import create_session
 from sqlalchemy import Column, MetaData, String, Table, delete, inspect, select, text
 from sqlalchemy.orm import Session
 
-from subsim.deploy.deployment import NOT_OURS, Deployment
-from subsim.orchestration.airflow_home import DAG_IDS, POOL, SPARK_CONNECTION
+from subsim.deploy.deployment import NOT_OURS, POOL, SPARK_CONNECTION, Deployment
+from subsim.orchestration.installation import DAG_IDS, dag_settings
 from subsim.store.home import Store
 
 OWNER = Table("subsim_home", MetaData(), Column("id", String(64), primary_key=True))
@@ -42,7 +42,7 @@ def is_ours(session: Session, deployment: Deployment, home_id: str) -> bool:
 
 def provision(take_over: bool) -> None:
     deployment = Deployment.current()
-    settings = deployment.settings()
+    settings = dag_settings()
     master, home_id = settings.master, Store(settings.home).home_id()
     with create_session() as session:
         if not (take_over or is_ours(session, deployment, home_id)):

@@ -11,12 +11,14 @@ from airflow.models.asset import AssetDagRunQueue
 from airflow.models.xcom import XComModel
 from airflow.utils.session import create_session
 from airflow.utils.types import DagRunTriggeredByType
+from filelock import FileLock, Timeout
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
 from subsim.deploy.deployment import Deployment
+from subsim.deploy.supervisor import START_SECONDS
 from subsim.errors import SubsimError
-from subsim.orchestration.airflow_home import MONTHLY_INGEST, SIMILARITY_REFRESH
+from subsim.orchestration.installation import MONTHLY_INGEST, SIMILARITY_REFRESH
 from subsim.orchestration.notices import REPORT
 
 FINISHED = ("success", "failed")
@@ -30,10 +32,28 @@ STATE_LABELS = {
 }
 
 
-def require_scheduler(consequence: str) -> None:
+def _is_scheduler_up() -> bool:
     job = most_recent_job("SchedulerJob")
-    if job is None or not job.is_alive():
-        raise SubsimError(f"No scheduler is up. {consequence} Start one with `subsim up`.")
+    return job is not None and job.is_alive()
+
+
+def _is_scheduler_starting() -> bool:
+    try:
+        with FileLock(Deployment.current().running_lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def require_scheduler(consequence: str) -> None:
+    deadline, said = time.monotonic() + START_SECONDS, False
+    while not _is_scheduler_up():
+        if not _is_scheduler_starting() or time.monotonic() > deadline:
+            raise SubsimError(f"No scheduler is up. {consequence} Start one with `subsim up`.")
+        if not said:
+            print("Waiting for the scheduler, which is starting...", flush=True)
+            said = True
+        time.sleep(1)
 
 
 def _label(run: DagRun) -> str:

@@ -15,9 +15,9 @@ from filelock import FileLock, Timeout
 from subsim.deploy.deployment import Deployment, log_tail, python_module
 from subsim.deploy.process_reaper import stop_sessions
 from subsim.errors import SubsimError
+from subsim.runtime import checks
 from subsim.runtime.machine import LOOPBACK, listen
 from subsim.settings import Settings
-from subsim.store.home import Store
 
 # The log servers can only listen on every interface, so they stay off; the UI reads the files.
 FLAGS = {"scheduler": ["--skip-serve-logs"], "triggerer": ["--skip-serve-logs"]}
@@ -108,9 +108,10 @@ def running(
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, signal.default_int_handler)
     deployment = Deployment.of(settings)
-    Store(settings.home).create()
+    checks.home(settings)
+    deployment.create(settings)
     try:
-        lock = FileLock(deployment.root / "up.lock").acquire(timeout=0)
+        lock = FileLock(deployment.running_lock).acquire(timeout=1)
     except Timeout:
         message = f"Airflow is already up for {settings.home}, at {deployment.url}."
         raise SubsimError(message) from None

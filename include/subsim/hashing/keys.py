@@ -3,8 +3,8 @@
 Stored comments are sorted by these keys, so changing the hash changes the store's format.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,12 @@ LOWEST, HIGHEST = -(2**63), 2**63 - 1
 BUCKET_BITS = 12
 BUCKETS = 1 << BUCKET_BITS
 
-compiled = njit(cache=True, nogil=True)
+
+def compiled(function: Callable[..., Any]) -> Any:
+    try:
+        return njit(cache=True, nogil=True)(function)
+    except RuntimeError:  # neither the install nor HOME can be written, so there is no cache
+        return njit(nogil=True)(function)
 
 
 @compiled

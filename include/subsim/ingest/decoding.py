@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import indexed_bzip2
-from backports import zstd
 
 from subsim.errors import raise_if_transient
+from subsim.zstandard import zstd
 
 CHUNK = 4 << 20
 MAX_LINE = 16 << 20

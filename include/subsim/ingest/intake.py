@@ -139,8 +139,8 @@ def _refuse_mixing(sources: list[Source]) -> None:
     if len(named) > 1:
         raise SubsimError(
             f"A home cannot hold both synthetic dumps ({named[True]}) and real ones "
-            f"({named[False]}), so nothing was added. Give each kind a home of its own with "
-            "--home, or drop one with `subsim forget`."
+            f"({named[False]}), so nothing was added. Give each kind a `home` of its own, "
+            "or drop one with `subsim forget`."
         )
 
 

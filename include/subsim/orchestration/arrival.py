@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from subsim.ingest.discovery import Dump, discover
+from subsim.ingest.stage import DumpReport
 from subsim.periods import month_days
 
 # Browsers and aria2 keep such a file beside one that they have not finished.
@@ -19,9 +20,11 @@ MARKERS = (".part", ".aria2", ".crdownload")
 class Arrivals:
     settled: dict[Dump, str]  # and its stamp
     arriving: dict[Path, str]  # with the sign that shows it
+    passed_over: list[Path]  # as not dumps
 
     def lines(self) -> list[str]:
-        return [f"{path.name} is still arriving: {sign}." for path, sign in self.arriving.items()]
+        lines = [f"{path.name} is still arriving: {sign}." for path, sign in self.arriving.items()]
+        return lines + DumpReport(passed_over=self.passed_over).lines()
 
     def completes(self, month: str) -> bool:
         """Whether the month's comments are all here, and nothing of it is on its way."""
@@ -62,9 +65,10 @@ def _sign_of_arriving(path: Path, quiet_seconds: float, being_written: set[str])
 
 def scan_folder(folder: Path, quiet_seconds: float, month: str | None = None) -> Arrivals:
     """The dumps in the folder, or those named for one month."""
-    dumps = [dump for dump in discover([folder]).dumps if month in (None, dump.month)]
+    found = discover([folder])
+    dumps = [dump for dump in found.dumps if month in (None, dump.month)]
     being_written = _open_for_writing() if dumps else set()
-    arrivals = Arrivals({}, {})
+    arrivals = Arrivals({}, {}, [path for path in found.passed_over if (month or "") in path.name])
     for dump in dumps:
         with contextlib.suppress(FileNotFoundError):
             if sign := _sign_of_arriving(dump.path, quiet_seconds, being_written):

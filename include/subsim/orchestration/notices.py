@@ -15,7 +15,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from subsim.errors import NothingToPublish, SubsimError, TransientError
 from subsim.messages import log
 from subsim.orchestration import options
-from subsim.orchestration.airflow_home import AirflowHome
+from subsim.orchestration.installation import AirflowFolder, dag_settings
 
 REPORT = "report"  # the XCom that holds the lines that a task ends with
 
@@ -33,22 +33,26 @@ def skip(context: Context, *lines: str) -> NoReturn:
 
 @contextlib.contextmanager
 def no_retry_for_bad_data(context: Context) -> Iterator[None]:
+    """Also leave the cause as the last thing that the task's log shows."""
     try:
         yield
-    except SubsimError as error:
+    except (SubsimError, TransientError) as error:
         # Having nothing to publish is a failure only if someone triggered the run by hand.
         if isinstance(error, NothingToPublish) and context["dag_run"].run_type != "manual":
             skip(context, str(error))
         report(context, str(error).splitlines(), logging.ERROR)
-        raise AirflowFailException(str(error)) from None
-    except TransientError as error:
-        report(context, str(error).splitlines(), logging.ERROR)
-        raise
+        log.info("::group::Traceback")  # which Airflow logs next, and its UI then folds
+        final = isinstance(error, SubsimError)
+        raise (AirflowFailException if final else TransientError)(str(error)) from None
 
 
 def _record(subject: str, message: str) -> SmtpNotifier | None:
-    """Add a notice to the deployment's file, and return the email to send, if any."""
-    with AirflowHome.current().notices.open("a") as notices:
+    """Add a notice to the home's file, and return the email to send, if any."""
+    # The home may be the very thing that has failed, and the email must still go.
+    with (
+        contextlib.suppress(SubsimError, OSError),
+        AirflowFolder.of(dag_settings()).notices.open("a", encoding="utf-8") as notices,
+    ):
         notices.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%SZ} {subject}: {message}\n")
     if not options.NOTIFY_EMAIL:
         return None
@@ -81,6 +85,8 @@ class LateNotifier(BaseNotifier):
 
     async def async_notify(self, context: Context) -> None:
         run: Any = context["dag_run"]  # a deadline's context holds it as a dict
+        if run["state"] in ("success", "failed"):
+            return  # Airflow cancels a deadline only when the run's last task succeeds
         subject, message = f"{run['dag_id']} is late", f"Run {run['dag_run_id']} {self.message}"
         if email := await asyncio.to_thread(_record, subject, message):
             await email

@@ -1,39 +1,39 @@
 """The DAGs' working tasks: one for each stage of the pipeline, and the audit."""
 
+import json
 import os
 import sys
 import time
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import Asset, BaseOperator, BaseOperatorLink, Connection, Context
-from airflow.sdk.exceptions import AirflowException
+from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException
 
 from subsim import pipeline
-from subsim.errors import SubsimError, error_named
+from subsim.errors import SubsimError, TransientError, error_named
 from subsim.messages import log
 from subsim.orchestration import options
-from subsim.orchestration.airflow_home import (
+from subsim.orchestration.arrival import Arrivals, scan_folder
+from subsim.orchestration.installation import (
     MONTHLY_INGEST,
-    POOL,
-    SPARK_CONNECTION,
-    AirflowHome,
+    AirflowFolder,
     bundled,
+    master_of,
+    prepare_home,
 )
-from subsim.orchestration.arrival import scan_folder
 from subsim.orchestration.job import REQUEST, RESULT, JobRequest, JobResult, request_folder
 from subsim.orchestration.notices import no_retry_for_bad_data, notify, report, skip
 from subsim.orchestration.params import run_month, run_origin, run_settings
 from subsim.release.layout import FINGERPRINT_DIGITS
-from subsim.runtime import spark
+from subsim.runtime import checks, spark_setup
 from subsim.settings import Settings
 from subsim.store.plan import Request
 
-SPARK_CONF = Path(__file__).with_name("spark_conf")
-COMMENTS = Asset("comments")
-RELEASES = Asset("releases")
+COMMENTS = Asset("subsim_comments")
+RELEASE = Asset("subsim_release")
+TASK_CONNECTION = "subsim_task"  # exists only in a task's process, if no connection is named
 
 
 class StageOperator(SparkSubmitOperator):
@@ -48,26 +48,36 @@ class StageOperator(SparkSubmitOperator):
     def __init__(self, *, task_id: str, **kwargs: Any) -> None:
         defaults: dict[str, Any] = {
             "doc_md": f"{pipeline.STAGES[task_id].title}.",
-            "pool": POOL,
+            "pool": options.POOL,
+            "max_active_tis_per_dag": 1,  # the store takes one writer, so others would only wait
             "execution_timeout": options.JOB_TIMEOUT,
             "trigger_rule": "none_failed",  # a stage that skips says nothing about later ones
+            "conn_id": options.SPARK_CONN_ID or TASK_CONNECTION,
+            "deploy_mode": "client",  # the driver reads its request from this task
         }
-        super().__init__(task_id=task_id, conn_id=SPARK_CONNECTION, **defaults | kwargs)
+        super().__init__(task_id=task_id, **defaults | kwargs)
 
     def execute(self, context: Context) -> None:
-        home, stage = AirflowHome.current(), self.task_id
-        with no_retry_for_bad_data(context), request_folder(home.job_requests) as folder:
-            settings = run_settings(context, _master(), folder)
-            files = self._files(context, settings) if stage == "ingest" else ()
-            request = Request(
-                files, run_origin(context), home.settings(), self.dag_id != MONTHLY_INGEST
-            )
-            summary = self._run(context, JobRequest(settings=settings, request=request), folder)
+        stage, notes = self.task_id, []
+        files: tuple[Path, ...] = ()
+        with no_retry_for_bad_data(context):
+            deployed = prepare_home()
+            with request_folder(AirflowFolder.of(deployed).job_requests) as folder:
+                settings = run_settings(context, _with_connections_master(deployed), folder)
+                if stage == "ingest":
+                    arrivals = self._arrivals(context, settings)
+                    files = tuple(dump.path for dump in arrivals.settled)
+                    notes = arrivals.lines()
+                request = Request(
+                    files, run_origin(context), deployed, self.dag_id != MONTHLY_INGEST
+                )
+                summary = self._run(context, JobRequest(settings=settings, request=request), folder)
         if stage not in summary.done:
-            skip(context, f"{stage} is up to date.", *summary.lines())
-        if summary.release and RELEASES in self.outlets:
-            context["outlet_events"][RELEASES].extra = {"release": summary.release.id}
-        report(context, summary.lines())
+            skip(context, f"{stage} is up to date.", *notes, *summary.lines())
+        if (release := summary.release) and RELEASE in self.outlets:
+            event = context["outlet_events"][RELEASE]
+            event.extra = {"release": release.id, "path": str(release.path), "link": release.link}
+        report(context, [*notes, *summary.lines()])
 
     def _run(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:
         due = pipeline.pending(pipeline.open_plan(job.settings, job.request), self.task_id)
@@ -75,7 +85,7 @@ class StageOperator(SparkSubmitOperator):
             return self._submit(context, job, folder)
         return pipeline.run(job.settings, job.request, self.task_id)
 
-    def _files(self, context: Context, settings: Settings) -> tuple[Path, ...]:
+    def _arrivals(self, context: Context, settings: Settings) -> Arrivals:
         month = run_month(context) if self.dag_id == MONTHLY_INGEST else None
         quiet = options.QUIET.total_seconds()
         arrivals = scan_folder(settings.dumps, quiet, month)
@@ -83,32 +93,27 @@ class StageOperator(SparkSubmitOperator):
             # Someone who copies files in and then starts a run wants those files, so wait once.
             log.info("%s Looking again in %g s.", " ".join(arrivals.lines()), quiet)
             time.sleep(quiet)
-            arrivals = scan_folder(settings.dumps, quiet, month)
-        for line in arrivals.lines():
-            log.warning("%s It is left for a later run.", line)
-        return tuple(dump.path for dump in arrivals.settled)
+            return scan_folder(settings.dumps, quiet, month)
+        return arrivals
 
     def _submit(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:
+        checks.require(checks.SPARK, job.settings)
+        spark_setup.prepare_environment(job.settings)
+        os.environ["PATH"] = f"{spark_setup.spark_home() / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        connection = {"conn_type": "spark", "host": job.settings.master}
+        os.environ[f"AIRFLOW_CONN_{TASK_CONNECTION.upper()}"] = json.dumps(connection)
         (folder / REQUEST).write_text(job.model_dump_json(), encoding="utf-8")
         self.application = str(bundled("jobs") / f"{self.task_id}.py")
         self.application_args = ["--request", str(folder)]
-        self.conf = spark.configuration(job.settings)
+        self.conf = {"spark.pyspark.driver.python": sys.executable}
         self.name = f"subsim {self.dag_id} {self.task_id}"
-        self.env_vars = spark.environment(job.settings) | {
-            # spark-submit's own search for this fails if Python's path has a space in it.
-            "SPARK_HOME": str(distribution("pyspark").locate_file("pyspark")),
-            "PYSPARK_PYTHON": sys.executable,
-            "PYSPARK_DRIVER_PYTHON": sys.executable,
-            "SPARK_CONF_DIR": os.environ.get("SPARK_CONF_DIR", str(SPARK_CONF)),
-        }
         try:
             super().execute(context)
         except AirflowException as error:
             # With no result the job was cut short, and a retry may well succeed.
             if not (folder / RESULT).exists():
                 last_line = str(error).strip().splitlines()[-1]
-                report(context, [f"The job stopped unexpectedly, after: {last_line}"])
-                raise
+                raise TransientError(f"The job stopped unexpectedly, after: {last_line}") from None
         result = JobResult.model_validate_json((folder / RESULT).read_bytes())
         if result.error:
             raise error_named(*result.error)
@@ -138,10 +143,17 @@ class QualityChecksOperator(StageOperator):
                 self.fingerprint = plan.fingerprint
 
 
-def _master() -> str:
-    # Read here because the Spark hook takes a missing connection to mean YARN.
-    connection = Connection.get(SPARK_CONNECTION)
-    return f"{connection.host}:{connection.port}" if connection.port else str(connection.host)
+def _with_connections_master(settings: Settings) -> Settings:
+    if not options.SPARK_CONN_ID:
+        return settings
+    try:
+        connection = Connection.get(options.SPARK_CONN_ID)
+    except AirflowNotFoundException:  # which the Spark hook would take to mean YARN
+        raise SubsimError(
+            f"Airflow has no connection {options.SPARK_CONN_ID}, which spark_conn_id in the "
+            "[subsim] section of its configuration names. Add it, or remove that option."
+        ) from None
+    return settings.model_copy(update={"master": master_of(connection)})
 
 
 class AuditOperator(BaseOperator):
@@ -150,7 +162,7 @@ class AuditOperator(BaseOperator):
 
         log.info("%s", self.doc_md)
         with no_retry_for_bad_data(context):
-            found = audit(AirflowHome.current().settings())
+            found = audit(prepare_home())
             for line in found.warnings:
                 log.warning("%s", line)
             if found.warnings:

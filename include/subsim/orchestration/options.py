@@ -1,4 +1,4 @@
-"""The `[subsim]` section of airflow.cfg: timeouts, and whom to alert."""
+"""The `[subsim]` section of airflow.cfg: the pool, Spark's connection, timeouts and alerts."""
 
 from datetime import timedelta
 from urllib.parse import urlsplit
@@ -18,4 +18,7 @@ RUN_DEADLINE = _span("run_deadline_hours", 24)
 JOB_TIMEOUT = _span("job_timeout_hours", 72)
 RETRY_DELAY = _span("retry_delay_seconds", 120)
 NOTIFY_EMAIL = conf.get("subsim", "notify_email", fallback="")
-EXPLORER_PATH = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/") + "/subsim"
+POOL = conf.get("subsim", "pool", fallback="") or "default_pool"
+SPARK_CONN_ID = conf.get("subsim", "spark_conn_id", fallback="")
+AIRFLOW_PATH = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
+EXPLORER_PATH = f"{AIRFLOW_PATH}/subsim"

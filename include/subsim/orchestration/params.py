@@ -1,5 +1,6 @@
 """DAG params, made from the settings model, and what one run's params and dates ask for."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -8,18 +9,31 @@ from typing import Any
 from airflow.sdk import Context, Param
 
 from subsim.errors import SubsimError
-from subsim.orchestration.airflow_home import SIMILARITY_REFRESH, AirflowHome
+from subsim.names import NameKind, parse_names
+from subsim.orchestration.installation import SIMILARITY_REFRESH, dag_settings
 from subsim.release.candidate import Origin
-from subsim.settings import LINK_NAME, PER_RUN, SHAPING, Settings, load_settings
+from subsim.settings import PER_RUN, SHAPING, Settings, parse_settings
 
 RELEASE_SETTINGS = SHAPING + PER_RUN
+# The trigger form shows these, and folds the rest.
+USUAL = ("name", "included_subreddits", "from_date", "to_date", "top_n", "exclude_nsfw")
 # These params take names, not paths, so that triggering a run cannot read the server's files.
-NAME_LISTS = {
-    "included_subreddits": "Subreddits to use instead of the largest, one on each line. "
-    "If empty, the deployment's list is used, if it has one.",
-    "excluded_authors": "Authors to ignore, such as bots, one on each line. "
-    "They are added to the deployment's list, if it has one.",
+NAME_LISTS: dict[str, tuple[NameKind, str]] = {
+    "included_subreddits": (
+        "subreddit",
+        "Subreddits to use instead of the largest, on separate lines or with commas. "
+        "If empty, the deployment's list is used, if it has one.",
+    ),
+    "excluded_authors": (
+        "author",
+        "Authors to ignore, such as bots, on separate lines or with commas. "
+        "They are added to the deployment's list, if it has one.",
+    ),
 }
+BACKFILL_NOTE = (
+    "In a backfill, Airflow drops what you type in these fields unless you tick "
+    '"Override parameters on existing runs", even for new runs.'
+)
 ORIGINS: dict[str, Origin] = {
     "scheduled": "schedule",
     "asset_triggered": "schedule",
@@ -28,12 +42,9 @@ ORIGINS: dict[str, Origin] = {
 
 
 def _param(name: str, schema: dict[str, Any], default: Any) -> Param:
-    schema = {key: value for key, value in schema.items() if key != "default"} | {"title": name}
-    description = schema.pop("description")
     if name in NAME_LISTS:
-        return Param(
-            None, NAME_LISTS[name], title=name, type=["null", "array"], items={"type": "string"}
-        )
+        schema = {"type": ["null", "array"], "items": {"type": "string"}}
+        default, schema["description"] = None, NAME_LISTS[name][1]
     if "anyOf" in schema:
         # Airflow's form draws an optional field only from a list of types.
         kind = schema.pop("anyOf")[0]
@@ -42,24 +53,30 @@ def _param(name: str, schema: dict[str, Any], default: Any) -> Param:
         schema["examples"] = schema["items"]["enum"]  # which the form shows as a multiple choice
         if "minItems" not in schema:
             schema["type"] = ["null", "array"]
-    if name == "phrases_from":
-        schema["pattern"] = LINK_NAME
-    return Param(default, description, **schema)
+    if name == USUAL[0]:
+        schema["description"] += f" {BACKFILL_NOTE}"
+    elif name not in USUAL:
+        schema["section"] = "More settings"
+    # The form says only "Bad Request" of text that fails a pattern, so the first task checks text.
+    schema = {key: value for key, value in schema.items() if key not in ("default", "pattern")}
+    schema["title"] = name
+    return Param(default, **schema)
 
 
-def settings_params(names: Iterable[str]) -> dict[str, Param]:
-    """A typed param for each setting, whose default is the deployment's value."""
+def release_params() -> dict[str, Param]:
+    """A typed param for each setting of a release, whose default is the deployment's value."""
     schemas = Settings.model_json_schema()["properties"]
-    deployed = AirflowHome.current().settings().model_dump(mode="json")
+    deployed = dag_settings().model_dump(mode="json")
+    names = dict.fromkeys(USUAL + RELEASE_SETTINGS)
     return {name: _param(name, schemas[name], deployed[name]) for name in names}
 
 
 def month_param() -> dict[str, Param]:
-    description = "YYYY-MM. If empty, the month of the logical date, or else the last whole month."
-    pattern = r"^\d{4}-(0[1-9]|1[0-2])$"
-    return {
-        "month": Param(None, description, title="month", type=["null", "string"], pattern=pattern)
-    }
+    description = (
+        "YYYY-MM. If empty, the month of the logical date, or else the last whole month. "
+        "Leave it empty in a backfill, where each run has its own month."
+    )
+    return {"month": Param(None, description, title="month", type=["null", "string"])}
 
 
 def refuse_unknown(dag_id: str, given: Iterable[str], known: Collection[str]) -> None:
@@ -67,7 +84,7 @@ def refuse_unknown(dag_id: str, given: Iterable[str], known: Collection[str]) ->
         if name in known:
             continue
         if name in RELEASE_SETTINGS:
-            advice = f"Give it to {SIMILARITY_REFRESH}, or to `subsim up` for every run."
+            advice = f"Give it to {SIMILARITY_REFRESH}, or make it a setting of the deployment."
         else:
             advice = f"Its params are: {', '.join(known) or 'none'}."
         raise SubsimError(f"{name!r} is not a param of {dag_id}. {advice}")
@@ -78,7 +95,11 @@ def month_of(asked: str | None, logical_date: datetime | None, today: date) -> s
     last_whole = f"{today.replace(day=1) - timedelta(days=1):%Y-%m}"
     named = f"{logical_date.astimezone(UTC):%Y-%m}" if logical_date else last_whole
     # The UI proposes the present as the logical date, and no dump of the present month exists.
-    return asked or min(named, last_whole)
+    if not (asked and asked.strip()):
+        return min(named, last_whole)
+    if not (typed := re.fullmatch(r"(\d{4})[-/.](0?[1-9]|1[0-2])(?:[-/.]0?1)?", asked.strip())):
+        raise SubsimError(f"Bad value {asked!r} for month: write it as YYYY-MM, such as 2019-01.")
+    return f"{typed[1]}-{int(typed[2]):02}"
 
 
 def run_month(context: Context) -> str:
@@ -99,23 +120,30 @@ def check_params(context: Context) -> None:
     refuse_unknown(dag.dag_id, context["params"], list(dag.params))
 
 
-def run_settings(context: Context, master: str, scratch: Path) -> Settings:
+def run_settings(context: Context, deployed: Settings, scratch: Path) -> Settings:
     """The deployment's settings under this run's params. Name lists become files in `scratch`."""
     check_params(context)
-    values: dict[str, Any] = AirflowHome.current().settings().model_dump() | {"master": master}
+    values: dict[str, Any] = deployed.model_dump()
     params: Mapping[str, Any] = context["params"]
     for name in params.keys() & set(RELEASE_SETTINGS):
         if name == "matrices":
             values[name] = params[name] or []
+        elif name in ("name", "phrases_from") and params[name]:
+            values[name] = "-".join(params[name].split())  # `my five` is the link my-five
         elif name not in NAME_LISTS:
             values[name] = params[name]
-        elif params[name]:
+        elif parse_names(entries := _entries(params[name]), NAME_LISTS[name][0], name):
             values[name] = scratch / name
-            values[name].write_text("\n".join(params[name]), encoding="utf-8")
-    settings = load_settings(**values)
+            values[name].write_text("\n".join(entries), encoding="utf-8")
+    settings = parse_settings(values)
     run = context["dag_run"]
     if run.dag_id == SIMILARITY_REFRESH and run_origin(context) == "backfill":
         assert run.data_interval_end
         sunday = run.data_interval_end.astimezone(UTC).date() - timedelta(days=1)
-        return load_settings(**values | {"to_date": min(sunday, settings.to_date or sunday)})
+        return parse_settings(values | {"to_date": min(sunday, settings.to_date or sunday)})
     return settings
+
+
+def _entries(lines: list[str] | None) -> list[str]:
+    kept = (line for line in lines or () if not line.lstrip().startswith("#"))
+    return [entry for line in kept for entry in re.split("[,;]", line)]

@@ -11,15 +11,15 @@ from airflow.triggers.base import BaseEventTrigger, BaseTrigger, TriggerEvent
 from subsim.errors import SubsimError, TransientError
 from subsim.messages import log
 from subsim.orchestration import options
-from subsim.orchestration.airflow_home import AirflowHome
 from subsim.orchestration.arrival import Arrivals, scan_folder
+from subsim.orchestration.installation import dag_settings, prepare_home
 from subsim.orchestration.notices import no_retry_for_bad_data, report
 from subsim.orchestration.params import check_params, run_month
 
 
 async def _scans(month: str | None = None) -> AsyncIterator[Arrivals]:
     quiet = options.QUIET.total_seconds()
-    folder = (await asyncio.to_thread(AirflowHome.current().settings)).dumps
+    folder = (await asyncio.to_thread(dag_settings)).dumps
     said: list[str] = []
     while True:
         try:
@@ -69,7 +69,7 @@ class FolderChanged(BaseEventTrigger):
             seen = now
 
 
-DUMPS = Asset("dumps", watchers=[AssetWatcher(name="dumps_folder", trigger=FolderChanged())])
+DUMPS = Asset("subsim_dumps", watchers=[AssetWatcher(name="subsim_dumps", trigger=FolderChanged())])
 
 
 class DumpSensor(BaseSensorOperator):
@@ -83,8 +83,10 @@ class DumpSensor(BaseSensorOperator):
 
         with no_retry_for_bad_data(context):
             check_params(context)
-            month, settings = run_month(context), AirflowHome.current().settings()
+            month, settings = run_month(context), prepare_home()
             context["ti"].xcom_push("month", month)
+            if not context["dag_run"].note:
+                context["ti"].update_dagrun_note(f"The comments of {month}.")
             log.info("Looking for the comments of %s in %s.", month, settings.dumps)
             arrivals = scan_folder(settings.dumps, options.QUIET.total_seconds(), month)
             if arrivals.completes(month):
@@ -93,7 +95,7 @@ class DumpSensor(BaseSensorOperator):
             if held and not arrivals.arriving:
                 return report(context, [f"{month} is held already, so its dump is not needed."])
         wanted = f"Put RC_{month}.zst, or a dump for each of its days, in {settings.dumps}."
-        report(context, arrivals.lines() or [wanted])
+        report(context, [*arrivals.lines(), *[wanted] * (not arrivals.arriving)])
         self.defer(trigger=MonthArrived(month), method_name="arrived", timeout=options.DUMP_TIMEOUT)
 
     def arrived(self, context: Context, event: list[str]) -> None:

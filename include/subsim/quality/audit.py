@@ -1,9 +1,13 @@
 """A look at what is published: are the files whole, the data sound, the months current?"""
 
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 from pydantic import BaseModel
 
+from subsim.dump_names import month_in_name
+from subsim.ingest.discovery import discover
+from subsim.messages import some
 from subsim.quality.inspection import inspect
 from subsim.quality.months import gaps
 from subsim.release.catalog import read_catalog
@@ -25,6 +29,14 @@ class Audit(BaseModel):
     warnings: list[str]
 
 
+def _misnamed_dumps(settings: Settings) -> list[str]:
+    found = discover(filter(Path.exists, [settings.dumps]))
+    accounted_for = {None, *(dump.month for dump in found.dumps)}
+    misnamed = [p.name for p in found.passed_over if month_in_name(p.name) not in accounted_for]
+    advice = "If one is a whole dump, give it a name such as RC_2019-10.zst."
+    return [f"Passed over in {settings.dumps}: {some(misnamed)}. {advice}"] if misnamed else []
+
+
 def audit(settings: Settings, today: date | None = None) -> Audit:
     output = settings.output
     catalog = read_catalog(output)
@@ -36,7 +48,7 @@ def audit(settings: Settings, today: date | None = None) -> Audit:
         checks = inspect(as_candidate(release_folder(output, release)), run_here).checks
         problems += [f"{release}: {failure}" for failure in Verdict(checks=checks).failures]
 
-    warnings = []
+    warnings = _misnamed_dumps(settings)
     if LATEST not in catalog.links:
         warnings.append(f"Nothing is published as {LATEST} yet.")
     elif catalog.links[LATEST].id in rechecked:

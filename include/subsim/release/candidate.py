@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 if TYPE_CHECKING:
     import polars as pl
+    import pyarrow as pa
 
 RELEASE_FORMAT = 2  # of releases and the catalog
 
@@ -62,6 +63,13 @@ class Candidate:
         import polars as pl
 
         return pl.scan_parquet(self.tables[table], glob=False, hive_partitioning=False)
+
+    def read(self, table: str, columns: list[str], *conditions: tuple[str, str, Any]) -> "pa.Table":
+        """As `scan`, for code that the reader-only install runs. That has no Polars."""
+        import pyarrow.parquet as pq
+
+        files, filters = list(map(str, self.tables[table])), list(conditions) or None
+        return pq.read_table(files, columns=columns, filters=filters, partitioning=None)
 
 
 class CheckedCandidate(BaseModel):

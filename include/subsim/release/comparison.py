@@ -1,7 +1,8 @@
 """What changed between two releases, and whether data, settings or code did it."""
 
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, computed_field
 
@@ -9,9 +10,6 @@ from subsim.errors import SubsimError, raise_if_transient
 from subsim.messages import some
 from subsim.release.candidate import RELEASE_FORMAT, Candidate
 from subsim.release.layout import CHANGES, read_versioned, release_id
-
-if TYPE_CHECKING:
-    import polars as pl
 
 TOP = 10
 NAMED = 10
@@ -114,8 +112,6 @@ def read_changes(release: Path) -> Comparison | None:
 
 
 def compare(old: Candidate, new: Candidate) -> Comparison:
-    import polars as pl
-
     before, after = old.provenance, new.provenance
     try:
         old_comments, old_names = included_summary(old)
@@ -123,7 +119,7 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
         in_old, in_new = set(old_names), set(new_names)
         unnamed = adults(old) | adults(new)  # they are counted, but not given as examples
         churn = _churn(old, new, [name for name in new_names if name in in_old], unnamed)
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except (ValueError, OSError) as error:
         raise_if_transient(error, f"the tables of {release_id(before)}")
         raise SubsimError(
             f"Cannot read the tables of {release_id(before)} or {release_id(after)}. "
@@ -163,35 +159,35 @@ def compare(old: Candidate, new: Candidate) -> Comparison:
 
 def included_summary(release: Candidate) -> tuple[int, list[str]]:
     """The comments counted, and the included subreddits from the largest down."""
-    subreddits = release.scan("subreddits")
-    n_comments = subreddits.select("n_comments").sum().collect().item()
-    included = subreddits.filter("included").sort("comments_rank").select("subreddit").collect()
-    return n_comments, included.to_series().to_list()
+    subreddits = release.read(
+        "subreddits", ["subreddit", "n_comments", "included", "comments_rank"]
+    )
+    included = subreddits.filter(subreddits["included"]).sort_by("comments_rank")
+    return int(subreddits["n_comments"].to_numpy().sum()), included["subreddit"].to_pylist()
 
 
 def adults(release: Candidate) -> set[str]:
     mark = "adult" if release.format_version > 1 else "nsfw"
-    marked = release.scan("subreddits").filter("included", mark).select("subreddit")
-    return set(marked.collect().to_series())
+    marked = release.read("subreddits", ["subreddit"], ("included", "=", True), (mark, "=", True))
+    return set(marked["subreddit"].to_pylist())
 
 
 def _churn(
     old: Candidate, new: Candidate, in_both: list[str], unnamed: set[str]
 ) -> dict[str, Churn]:
-    import polars as pl
-
-    def top(release: Candidate) -> "pl.DataFrame":
-        rows = release.scan("neighbors")
-        rows = rows.filter(pl.col("rank") <= TOP, pl.col("subreddit").is_in(in_both))
-        return rows.select("measure", "subreddit", "neighbor").collect()
-
-    before, after = top(old), top(new)
-    before = before.filter(pl.col("measure").is_in(after["measure"].unique().implode()))
-    gone = before.join(after, on=before.columns, how="anti")
+    if not in_both:
+        return {}
+    keys, top = (
+        ["measure", "subreddit", "neighbor"],
+        [("rank", "<=", TOP), ("subreddit", "in", in_both)],
+    )
+    before, after = (release.read("neighbors", keys, *top) for release in (old, new))
+    gone = before.join(after, keys, join_type="left anti").to_pandas()
+    listed = Counter(before["measure"].to_numpy())
     place = {name: number for number, name in enumerate(in_both)}
     churn = {}
-    for measure, listed in sorted(before["measure"].value_counts().iter_rows()):
-        lost = dict(gone.filter(measure=measure)["subreddit"].value_counts().iter_rows())
+    for measure in sorted(listed.keys() & after["measure"].unique().to_pylist()):
+        lost = Counter(gone.subreddit[gone.measure == measure])
         most = sorted(lost.keys() - unnamed, key=lambda name: (-lost[name], place[name]))
-        churn[measure] = Churn(share=sum(lost.values()) / listed, most_changed=most[:NAMED])
+        churn[measure] = Churn(share=lost.total() / listed[measure], most_changed=most[:NAMED])
     return churn

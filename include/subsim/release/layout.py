@@ -81,7 +81,7 @@ def resolve(output: Path, name_or_id: str = "latest") -> Path:
             return (output / name_or_id).resolve()
     if not any((output / RELEASES).glob("*")):
         raise SubsimError(
-            f"Nothing is published in {output}. Run `subsim build`, or point --output elsewhere."
+            f"Nothing is published in {output}. Run `subsim build`, or choose another `output`."
         )
     raise SubsimError(
         f"{output} has no release or link called {name_or_id!r}. `subsim releases` lists them."

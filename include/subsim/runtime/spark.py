@@ -5,12 +5,15 @@ what it is best at: placing tasks on cores and machines, and running lost ones a
 """
 
 import contextlib
+import logging
 import os
 import re
-import shutil
+import signal
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -18,11 +21,12 @@ from typing import TYPE_CHECKING, Any
 
 from py4j.protocol import Py4JError
 
+from subsim import __version__
 from subsim.errors import SubsimError, TransientError, error_named
 from subsim.messages import log
-from subsim.runtime import machine
-from subsim.runtime.machine import DRIVER_MEMORY, LOOPBACK, WINDOW_MEMORY, WORKING_MEMORY
+from subsim.runtime import checks, spark_setup
 from subsim.runtime.progress import Progress
+from subsim.runtime.spark_setup import EXECUTOR_WAIT, has_executors
 from subsim.runtime.tasks import Result, Task, report_share
 from subsim.settings import Settings
 from subsim.store.home import Store
@@ -30,24 +34,7 @@ from subsim.store.home import Store
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
-TRIES = 3
-WORKER_ENVIRONMENT = {
-    # Spark gives each task one core.
-    "POLARS_MAX_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # Reuse freed buffers: getting new pages from the kernel costs more than filling them.
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-}
-
-
-def master(settings: Settings) -> str:
-    """A local master is told to retry tasks. The default gets the cores that fit in memory."""
-    fit = (machine.memory() - DRIVER_MEMORY) // (WINDOW_MEMORY + WORKING_MEMORY)
-    chosen = settings.master.replace("[*]", f"[{max(1, min(machine.cores(), fit))}]")
-    return re.sub(r"^local\[(\d+)]$", rf"local[\1,{TRIES}]", chosen)
+MENTION_WAIT_AFTER = 10  # seconds without an executor
 
 
 def submitted_master() -> str | None:
@@ -60,32 +47,10 @@ def submitted_master() -> str | None:
     return SparkConf().get("spark.master")
 
 
-def _is_on_this_machine(settings: Settings) -> bool:
-    return settings.master.startswith(("local", "spark://127.", "spark://localhost:"))
-
-
-def environment(settings: Settings) -> dict[str, str]:
-    """For the JVM. Spark's UI listens on every interface unless this variable names one."""
-    return {"SPARK_LOCAL_IP": LOOPBACK} if _is_on_this_machine(settings) else {}
-
-
-def configuration(settings: Settings) -> dict[str, str]:
-    # The JVM only schedules, so it is tuned to start quickly and stay small.
-    java = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData"
-    conf = {
-        "spark.master": master(settings),
-        "spark.driver.memory": "1g",
-        "spark.driver.extraJavaOptions": java,
-        "spark.executor.extraJavaOptions": java,
-        "spark.task.maxFailures": str(TRIES),
-        "spark.ui.enabled": str(settings.spark_ui).lower(),
-        "spark.ui.showConsoleProgress": "false",
-        "spark.python.daemon.module": "subsim.runtime.worker",
-        **{f"spark.executorEnv.{name}": value for name, value in WORKER_ENVIRONMENT.items()},
-    }
-    if _is_on_this_machine(settings):
-        conf |= {"spark.driver.bindAddress": LOOPBACK, "spark.driver.host": LOOPBACK}
-    return conf
+def _silence_py4j() -> None:
+    """It logs a traceback, partly to the root logger, for errors that it also raises."""
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)
+    logging.getLogger().addFilter(lambda record: Path(record.pathname).parent.name != "py4j")
 
 
 @contextlib.contextmanager
@@ -120,6 +85,12 @@ def _tasks_done(progress_files: Path) -> float:
     return sum(float(progress_file.read_text() or 0) for progress_file in progress_files.iterdir())
 
 
+def _cause(error: BaseException) -> str:
+    """The innermost error in a Java or Python stack trace."""
+    causes = re.findall(r"(?m)^(?:Caused by: )?([\w.]+(?:Error|Exception): .*)", str(error))
+    return (causes or [str(error)])[-1][:300]
+
+
 class SparkRunner:
     """A `Runner` that starts Spark when it is first given work."""
 
@@ -130,38 +101,64 @@ class SparkRunner:
         self._context: SparkContext | None = None
 
     def _start(self) -> "SparkContext":
-        from pyspark import SparkConf, SparkContext
-
-        if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-            raise SubsimError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        os.environ.update(environment(self._settings))
-        conf = SparkConf().setAll(list(configuration(self._settings).items()))
-        if not submitted_master():  # spark-submit names the application itself
-            conf.setAppName("subsim")
-        if self._settings.master.startswith("local["):
-            conf.set("spark.local.dir", str(self._store.draft()))
+        checks.require(checks.SPARK, self._settings)
+        spark_setup.prepare_environment(self._settings)
+        _silence_py4j()
+        on_interrupt = signal.getsignal(signal.SIGINT)
         # PySpark's launcher makes a temporary folder, which a kill would leave behind.
         usual, tempfile.tempdir = tempfile.tempdir, str(self._store.scratch)
         try:
             with _stderr_to(self._store.spark_log):
-                return SparkContext(conf=conf)
+                return self._create_context()
         except Exception as error:
-            cause = " ".join(str(error).splitlines()[:2])
             raise TransientError(
-                f"Spark did not start on {self._settings.master}: {cause} "
-                f"It needs Java 17 or later; its log is {self._store.spark_log}."
+                f"Spark did not start on {self._settings.master}: {_cause(error)} Check Spark's "
+                "configuration and, on a cluster, that its version and its secret are the same as "
+                f"here. Its log is {self._store.spark_log}."
             ) from error
         finally:
             tempfile.tempdir = usual
+            # PySpark's handler calls the JVM, which fails if Ctrl-C has interrupted another call.
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGINT, on_interrupt)
 
-    def _check_paths(self, context: "SparkContext") -> None:
-        paths = [self._store.draft(), *filter(Path.exists, [self._settings.dumps])]
-        probes = context.parallelize(range(context.defaultParallelism))
-        if not all(probes.map(lambda _: all(map(os.path.exists, paths))).collect()):
+    def _create_context(self) -> "SparkContext":
+        from pyspark import SparkConf, SparkContext
+
+        # Only the JVM reads spark-defaults.conf, so it is started before the defaults are chosen.
+        launch = SparkConf().setAppName("subsim").setMaster(spark_setup.master(self._settings))
+        SparkContext._ensure_initialized(conf=launch)
+        conf = SparkConf()
+        conf.setAll(list(spark_setup.configuration(self._settings, dict(conf.getAll())).items()))
+        if not has_executors(self._settings):
+            conf.setIfMissing("spark.local.dir", str(self._store.draft()))
+        os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python", sys.executable)
+        return SparkContext(conf=conf)
+
+    def _check_executors(self, context: "SparkContext") -> None:
+        settings = self._settings
+        paths = [self._store.draft(), *filter(Path.exists, [settings.dumps])]
+        advice = f"Install subsim {__version__} there, or set spark.pyspark.python."
+
+        def probe(_: int) -> tuple[str, bool]:
+            import subsim
+
+            return subsim.__version__, all(map(os.path.exists, paths))
+
+        try:
+            probes = context.parallelize(range(context.defaultParallelism)).map(probe)
+            versions, visible = zip(*self._wait_for(context, probes.collect), strict=True)
+        except Py4JError as error:
             raise SubsimError(
-                f"The executors of {self._settings.master} cannot see {self._settings.home} and "
-                f"{self._settings.dumps}. Mount both at the same paths on every worker, and run "
+                f"The executors of {settings.master} cannot run subsim with {context.pythonExec}. "
+                f"{advice} Spark says: {_cause(error)}"
+            ) from None
+        if other := set(versions) - {__version__}:
+            raise SubsimError(f"An executor has subsim {min(other)}. {advice}")
+        if not all(visible):
+            raise SubsimError(
+                f"The executors of {settings.master} cannot see {settings.home} and "
+                f"{settings.dumps}. Mount both at the same paths on every worker, and run "
                 "the workers as the user who owns the home."
             )
 
@@ -172,10 +169,10 @@ class SparkRunner:
             if self._context is None:
                 self._context = self._start()
                 log.info("Spark master: %s", self._context.master)
-                if self._settings.spark_ui:
+                if self._context.uiWebUrl:
                     log.warning("Spark's UI is at %s until this run ends.", self._context.uiWebUrl)
-                if not self._settings.master.startswith("local["):
-                    self._check_paths(self._context)
+                if has_executors(self._settings):
+                    self._check_executors(self._context)
             return self._run(self._context, label, tasks)
         except (Py4JError, ConnectionError) as error:
             raise self._failure(label, error) from error
@@ -187,35 +184,68 @@ class SparkRunner:
         count = min(len(tasks), 12 * context.defaultParallelism)
         results: list[Any] = [None] * len(tasks)
         with (
-            tempfile.TemporaryDirectory(dir=self._store.scratch) as progress_files,
+            tempfile.TemporaryDirectory(
+                dir=self._store.scratch, ignore_cleanup_errors=True
+            ) as name,
             self._progress.job(label, len(tasks)) as show,
         ):
-            groups = [(Path(progress_files, str(n)), tasks[n::count]) for n in range(count)]
+            groups = [(Path(name, str(n)), tasks[n::count]) for n in range(count)]
 
             def collect() -> list[list[Any]]:
                 context.setJobGroup(label.partition(":")[0], label)  # for this thread's jobs
                 return context.parallelize(groups, count).map(_run_group).collect()
 
-            job = ThreadPoolExecutor(1).submit(collect)
-            while wait([job], timeout=0.25).not_done:
-                show(_tasks_done(Path(progress_files)))
-            if error := job.exception():
-                raise self._failure(label, error) from error
-            for n, of_group in enumerate(job.result()):
+            by_group = self._wait_for(context, collect, lambda: show(_tasks_done(Path(name))))
+            for n, of_group in enumerate(by_group):
                 results[n::count] = of_group
         return results
 
+    def _wait_for(
+        self,
+        context: "SparkContext",
+        action: Callable[[], Result],
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Result:
+        """Run a Spark action. Left to itself, Spark would wait for executors for ever."""
+        limit, on_cluster = (
+            float(context.getConf().get(EXECUTOR_WAIT, "")),
+            has_executors(self._settings),
+        )
+        job = ThreadPoolExecutor(1).submit(action)
+        last_had_executor, mentioned = time.monotonic(), False
+        while wait([job], timeout=0.25).not_done:
+            meanwhile()
+            # The driver is listed among the executors.
+            if not on_cluster or context._jsc.sc().getExecutorMemoryStatus().size() > 1:
+                last_had_executor = time.monotonic()
+            elif (waited := time.monotonic() - last_had_executor) > limit:
+                raise TransientError(
+                    f"{self._no_executor(context)} Gave up after {limit:g} s; if jobs queue on "
+                    f"this cluster, raise {EXECUTOR_WAIT}."
+                )
+            elif waited > min(MENTION_WAIT_AFTER, limit / 2) and not mentioned:
+                log.warning("%s Waiting for up to %g s.", self._no_executor(context), limit)
+                mentioned = True
+        return job.result()
+
+    def _no_executor(self, context: "SparkContext") -> str:
+        conf = context.getConf()
+        cores, memory = conf.get("spark.executor.cores"), conf.get("spark.executor.memory", "1g")
+        return (
+            f"{self._settings.master} has given no executor. It needs a worker with enough free "
+            f"(spark.executor.cores={cores}, spark.executor.memory={memory}) that can reach this "
+            "machine."
+        )
+
     def _failure(self, label: str, error: BaseException) -> Exception:
         """The task's own error if it was written for users, and never a Java stack trace."""
-        if ours := re.findall(
-            r"(?ms)^subsim\.errors\.(\w+): (.*?)\s+(?:SQLSTATE|at [\w.$]+\()", str(error)
-        ):
-            return error_named(*ours[-1])
-        causes = re.findall(r"(?m)^[\w.]+(?:Error|Exception): .*", str(error)) or [repr(error)]
-        if of_system := re.search(r"Error: \[Errno (\d+)] (.*)", causes[-1]):
+        ours = r"(?ms)^subsim\.errors\.(\w+): (.*?)\s+(?:SQLSTATE|at [\w.$]+\()"
+        if found := re.findall(ours, str(error)):
+            return error_named(*found[-1])
+        if of_system := re.search(r"Error: \[Errno (\d+)] (.*)", cause := _cause(error)):
             return OSError(int(of_system[1]), of_system[2])
         return TransientError(
-            f"The Spark job '{label}' failed: {causes[-1][:300]} Finished work is kept, so run "
+            f"The Spark job '{label}' failed: {cause} Finished work is kept, so run "
             f"again. If it fails again, check free memory and read {self._store.spark_log}."
         )
 

@@ -13,8 +13,8 @@ def check_release(plan: Plan, included: int) -> None:
     if matrices and included > LARGEST_MATRIX:
         raise SubsimError(
             f"A full matrix of {included:,} subreddits would take {matrix / 1e9:.1f} GB; the limit "
-            f"is {LARGEST_MATRIX:,} subreddits. Lower top_n, or publish neighbours only with "
-            "--matrices none."
+            f"is {LARGEST_MATRIX:,} subreddits. Lower top_n, or set matrices to none to publish "
+            "only neighbours."
         )
     counted = plan.phrase_list and plan.phrase_list.done
     months = plan.uncounted() if counted else plan.months["comments"]

@@ -73,7 +73,7 @@ def require_free(output: Path, link: str) -> None:
     if (output / link).exists() and not (output / link).is_symlink():
         raise SubsimError(
             f"{output / link} is in the way of the link of that name. "
-            "Move it elsewhere, or choose another --name."
+            "Move it elsewhere, or choose another `name`."
         )
 
 

@@ -1,0 +1,50 @@
+"""`subsim doctor`: every check that a run makes, at once and with no work done."""
+
+import os
+
+import typer
+from typer import Option
+
+from subsim.cli.options import AsJson, with_settings
+from subsim.cli.printing import print_result
+from subsim.errors import SubsimError, TransientError
+from subsim.messages import counted
+from subsim.settings import Settings
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_settings("home", "dumps", "output", "master")
+def doctor(
+    settings: Settings,
+    airflow: bool | None = Option(
+        None,
+        help="Check an Airflow of your own too. Default: if AIRFLOW_HOME names one.",
+        show_default=False,
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Check this machine and the set-up, and say how to mend each fault."""
+    from subsim.orchestration.installation import is_embedded
+    from subsim.runtime import checks
+
+    chosen = dict(checks.ALL)
+    if airflow is None:
+        airflow = "AIRFLOW_HOME" in os.environ
+    if airflow and not is_embedded():
+        os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "CRITICAL"
+        from subsim.orchestration.setup_checks import AIRFLOW
+
+        chosen |= AIRFLOW
+    found, faults = {}, []
+    for name, check in chosen.items():
+        try:
+            found[name] = check(settings)
+        except (SubsimError, TransientError) as error:
+            found[name] = str(error)
+            faults.append(name)
+    lines = [f"{'FAULT' if name in faults else 'ok':<7}{name}: {found[name]}" for name in found]
+    print_result(as_json, {"ok": not faults, "faults": faults, "checks": found}, lines)
+    if faults:
+        raise SubsimError(f"{counted(len(faults), 'check')} failed: {', '.join(faults)}.")
