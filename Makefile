@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # uv does not read pip's configuration, so hand it the index that pip was told to use, if any.
-UV = index="$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}"; \
-	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}"; $(BIN)/uv
+WITH_INDEX = index="$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}"; \
+	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}";
+UV = $(WITH_INDEX) $(BIN)/uv
 
 .PHONY: help install demo test test-fast lint lock
 .NOTPARALLEL:
@@ -20,7 +21,7 @@ demo: install ## Run the DAGs to a release, on sample dumps or on DUMPS=folder
 
 test: lint ## Lint, check types and run every test; ARGS go to pytest
 	@scripts/require.sh postgres chromium curl
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	@$(WITH_INDEX) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast: $(INSTALLED) ## Run the tests that need no server, browser or JVM
 	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile \

@@ -53,6 +53,10 @@ class Browser(webdriver.Chrome):
     def one(self, selector):
         return self.until(lambda: self.find_element(By.CSS_SELECTOR, selector))
 
+    def with_text(self, text, within="body"):
+        path = f"//{within}//*[normalize-space(text())='{text}']"
+        return self.until(lambda: self.find_element(By.XPATH, path))
+
     def texts(self, selector):
         script = (
             "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent.trim())"

@@ -16,7 +16,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 VALIDATE = pytest.StashKey()
-SLOW_FIXTURES = {"operator", "browser", "airflow", "real_data"}
+SLOW_FIXTURES = {"operator", "browser", "real_data"}
 
 
 def pytest_addoption(parser):

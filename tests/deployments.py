@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +24,8 @@ import pytest
 # Importing Airflow creates its home, which must not be the developer's.
 AIRFLOW_HOME = tempfile.TemporaryDirectory(prefix="subsim-airflow-")
 os.environ["AIRFLOW_HOME"] = AIRFLOW_HOME.name
+CHECKOUT = Path(__file__).parents[1]
+os.environ["AIRFLOW__CORE__PLUGINS_FOLDER"] = str(CHECKOUT / "plugins")
 
 BIN = Path(sys.executable).parent
 WAIT_SECONDS = 300
@@ -40,7 +43,7 @@ class Operator:
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("SUBSIM_", "AIRFLOW", "PYSPARK_"))
+            if not name.startswith(("SUBSIM_", "AIRFLOW", "PYSPARK_", "SPARK_"))
         } | {
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "AIRFLOW__SUBSIM__QUIET_SECONDS": "2",
@@ -72,24 +75,34 @@ class Operator:
     def run(self, command, status=0, **environment):
         return self.finish(self.start(command, **environment), status)
 
-    def until(self, condition, alive=()):
+    def until(self, condition, alive=(), pause=0.5):
         deadline = time.monotonic() + WAIT_SECONDS
         while not (result := condition()):
             for process in alive:
                 assert process.poll() is None, process.said()
             assert time.monotonic() < deadline, f"still waiting; see {self.folder}"
-            time.sleep(0.5)
+            time.sleep(pause)
         return result
+
+    def install(self, project, python, *flags):
+        """Make an environment that has only this project, at the pinned versions."""
+        prefix, uv = self.folder / "env", [sys.executable, "-m", "uv", "--quiet"]
+        self.run([*uv, "venv", "--python", python, prefix])
+        pinned = ["--constraint", CHECKOUT / "requirements.txt", "--reinstall-package"]
+        name = tomllib.loads((project / "pyproject.toml").read_text())["project"]["name"]
+        self.run([*uv, "pip", "install", "--python", prefix, *pinned, name, *flags, project])
+        return prefix
 
     @staticmethod
     def free_port():
         with socket.create_server(("127.0.0.1", 0)) as probe:
             return probe.getsockname()[1]
 
-    def log_in(self, port):
-        password = json.loads((self.airflow_home / "passwords.json").read_text())["admin"]
+    def log_in(self, port, passwords=None):
+        passwords = passwords or self.airflow_home / "passwords.json"
+        self.password = json.loads(passwords.read_text())["admin"]
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
-        token = client.post("/auth/token", json={"username": "admin", "password": password})
+        token = client.post("/auth/token", json={"username": "admin", "password": self.password})
         client.headers["Authorization"] = (
             f"Bearer {token.raise_for_status().json()['access_token']}"
         )
@@ -118,10 +131,10 @@ class Operator:
         """What the UI shows of a task's last try, outside Airflow's folded groups."""
         attempt = self.tasks(run)[task]["try_number"]
         path = f"dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances/{task}/logs"
-        lines, folded = [], False
+        lines, folded = [], 0
         for entry in self.ask(f"{path}/{attempt}")["content"]:
             if entry["event"].startswith(("::group::", "::endgroup::")):
-                folded = entry["event"].startswith("::group::")
+                folded += 1 if entry["event"].startswith("::group::") else -1
             elif not folded:
                 lines.append(entry["event"])
         return lines

@@ -34,7 +34,10 @@ def test_compose_accepts_it_only_with_a_password_and_publishes_on_loopback(tmp_p
     services = json.loads(config("POSTGRES_PASSWORD=any").stdout)["services"]
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
-    assert [name for name in services if "healthcheck" not in services[name]] == ["prepare"]
+    assert [name for name in services if "healthcheck" not in services[name]] == [
+        "prepare",
+        "spark-secret",
+    ]
 
 
 class Topology:
@@ -50,12 +53,19 @@ class Topology:
             "PATH": f"{operator.airflow_home / 'bin'}:{operator.environment['PATH']}",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
+            # Each worker has memory for only one task, whatever its cores.
+            "SPARK_WORKER_MEMORY": "5g",
+            # Docker gives every container the site's proxy. Nothing listens at this one.
+            "http_proxy": f"http://127.0.0.1:{operator.free_port()}",
+            "no_proxy": "",
+            "NO_PROXY": "",
         }
 
     def local(self, text):
         text = re.sub(r"\$\{POSTGRES_PASSWORD:\?.*?\}", self.password, text)
-        text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", text)
-        hosts = r"(?<=//)api-server|(?<=@)postgres|spark-master|0\.0\.0\.0"
+        text = text.replace("${WORKER_CORES:-1}", "8").replace("$$", "$")
+        text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", text).replace("//api-server", "//localhost")
+        hosts = r"(?<=@)postgres|spark-master|0\.0\.0\.0"
         text = re.sub(hosts, "127.0.0.1", text)
         text = re.sub(r"\b\d{4}\b", lambda port: str(self.ports.get(port[0], port[0])), text)
         return re.sub(r"^/(data|tmp)/", f"{self.operator.home}/", text)
@@ -118,3 +128,17 @@ def test_the_topology_publishes_the_same_tables_as_local_mode(operator, cluster,
     assert len(list((operator.home / "spark-work" / checks).iterdir())) == 2  # executors
     family = [psutil.Process(process.pid) for process in cluster.processes]
     assert operator.listening(family) == {"127.0.0.1"}
+
+
+def test_the_master_refuses_whoever_lacks_the_generated_secret(operator, cluster, tmp_path):
+    file = operator.home / "spark-conf/spark-defaults.conf"
+    generated = file.read_text()
+    assert re.search(r"secret [0-9a-f]{64}\n", generated) and file.stat().st_mode & 0o077 == 0
+    cluster.start("spark-secret")
+    assert file.read_text() == generated
+
+    cluster.ports["8082"] = operator.free_port()
+    command = list(map(cluster.local, SERVICES["spark-worker"]["command"]))
+    stranger = operator.start(command, SPARK_CONF_DIR=str(tmp_path))
+    operator.until(lambda: "Expected SaslMessage" in stranger.said(), alive=[stranger])
+    stranger.terminate()

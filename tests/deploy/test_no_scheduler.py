@@ -8,6 +8,7 @@ import sys
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from subsim.store.home import Store
 
@@ -30,8 +31,11 @@ def test_other_commands_pass_through_and_see_the_deployments_settings(operator):
     assert "keep the top_n" in operator.run("subsim env", SUBSIM_TOP_N="5")
 
 
-def test_a_backfill_says_that_no_scheduler_is_up(operator):
-    assert "No scheduler is up. Nothing was queued." in operator.run(BACKFILL, status=1)
+def test_a_backfill_waits_for_a_scheduler_only_while_one_is_starting(operator):
+    with FileLock(operator.airflow_home / "up.lock"):  # as `subsim up` holds it
+        backfill = operator.start(BACKFILL)
+        operator.until(lambda: "scheduler, which is starting" in backfill.said(), alive=[backfill])
+    assert "No scheduler is up. Nothing was queued." in operator.finish(backfill, status=1)
 
 
 def test_a_dry_run_needs_no_scheduler(operator):

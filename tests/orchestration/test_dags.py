@@ -1,18 +1,29 @@
 """The DAG files, and what a run's params and dates mean. Nothing here needs a scheduler."""
 
+import asyncio
+import re
 from datetime import UTC, date, datetime
 from types import SimpleNamespace
 
 import pytest
 
 from subsim.errors import SubsimError, TransientError, error_named
+from subsim.names import read_names
 from subsim.orchestration.installation import DAG_IDS, bundled, dag_settings
-from subsim.pipeline import STAGES
-from subsim.settings import PER_RUN, PLACES, SHAPING, load_settings
+from subsim.pipeline import STAGES, open_plan
+from subsim.settings import PER_RUN, PLACES, SHAPING, Settings, load_settings
+from subsim.store.plan import Request
+
+
+@pytest.fixture(scope="module", autouse=True)
+def named_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SUBSIM_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
 
 
 @pytest.fixture(scope="module")
-def dags():
+def dags(named_home):
     from airflow.dag_processing.dagbag import DagBag
 
     bag = DagBag(bundled("dags"))
@@ -70,8 +81,6 @@ def test_only_a_passing_fault_of_a_job_is_retried(kind):
         ("from_date", "last week"),
         ("measures", ["vibes"]),
         ("included_subreddits", "lists/cohort.txt"),
-        ("phrases_from", "../elsewhere"),
-        ("name", "../latest"),
     ],
 )
 def test_a_bad_param_is_refused_when_the_run_is_asked_for(dags, name, value):
@@ -99,11 +108,66 @@ def test_default_params_are_the_deployments_settings(settings_of):
     assert settings_of().model_dump() == load_settings().model_dump()
 
 
-def test_names_stay_text_and_places_cannot_be_set(settings_of):
-    listed = settings_of(included_subreddits=["r/Python", "{{ 7 * 7 }}"]).included_subreddits
-    assert listed.read_text().splitlines() == ["r/Python", "{{ 7 * 7 }}"]
-    with pytest.raises(SubsimError, match="'output' is not a param"):
-        settings_of(output="elsewhere")
+def test_params_as_people_type_them(settings_of):
+    typed = ["r/Python, rust;golang,", "", "# and, later", "linux"]
+    settings = settings_of(included_subreddits=typed, name=" my  five")
+    assert read_names(settings.included_subreddits, "subreddit") == [
+        *("golang", "linux", "python", "rust")
+    ]
+    assert settings.name == "my-five"
+    assert settings_of(included_subreddits=[""]).included_subreddits is None
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"included_subreddits": ["{{ 7 * 7 }}"]}, r"^included_subreddits, .*'\{\{ 7 \* 7 }}'"),
+        ({"name": "../latest"}, "Bad value '../latest' for name: use up to 64"),
+        ({"phrases_from": "../elsewhere"}, "Nothing is published"),
+        ({"output": "elsewhere"}, "'output' is not a param"),
+    ],
+)
+def test_text_stays_text_and_places_cannot_be_set(settings_of, given, cause):
+    with pytest.raises(SubsimError, match=cause):
+        open_plan(settings_of(**given), Request())
+
+
+def test_the_form_shows_a_few_params_and_warns_of_backfills(dags):
+    params = dags["similarity_refresh"].params
+    shown = [name for name in params if "section" not in params.get_param(name).schema]
+    assert shown == list(params)[:6] and shown[0] == "name"
+    assert "Override parameters" in params.get_param("name").description
+
+
+def test_no_setting_depends_on_the_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "subsim.toml").write_text("top_n = 5")
+    assert dag_settings().top_n == 10_000
+    monkeypatch.setenv("SUBSIM_OUTPUT", "published")
+    with pytest.raises(SubsimError, match=r"SUBSIM_OUTPUT is published.*an absolute path"):
+        dag_settings()
+    monkeypatch.delenv("SUBSIM_HOME")
+    with pytest.raises(SubsimError, match="Set SUBSIM_HOME"):
+        dag_settings()
+
+
+@pytest.mark.parametrize(("state", "notices"), [("running", 1), ("failed", 0), ("success", 0)])
+def test_only_an_unfinished_run_is_late(tmp_path, monkeypatch, state, notices):
+    from subsim.orchestration.notices import LateNotifier
+
+    monkeypatch.setenv("SUBSIM_HOME", str(tmp_path))
+    (tmp_path / "airflow").mkdir()
+    run = {"dag_id": "release_audit", "dag_run_id": "first", "state": state}
+    asyncio.run(LateNotifier("has not finished").async_notify({"dag_run": run}))
+    assert len(list(tmp_path.glob("airflow/notices.log"))) == notices
+
+
+def test_messages_that_tasks_can_give_advise_settings_and_not_flags():
+    package = bundled("dags").parent / "include/subsim"
+    flags = "|".join(f"--{name.replace('_', '-')}" for name in Settings.model_fields)
+    for path in package.rglob("*.py"):
+        if path.parent.name not in ("cli", "deploy", "reader", "explorer"):
+            assert not re.search(rf" `?({flags})\b", path.read_text()), path
 
 
 def test_only_a_backfilled_week_stops_at_its_sunday(settings_of):
@@ -122,6 +186,8 @@ def test_only_a_backfilled_week_stops_at_its_sunday(settings_of):
         (None, "2024-01-15T09:00Z", "2023-12"),  # the UI proposes the present
         (None, None, "2023-12"),
         ("2015-11", "2019-10-01T00:00Z", "2015-11"),
+        ("2019-1", None, "2019-01"),
+        (" 2019/10/01 ", None, "2019-10"),
     ],
 )
 def test_the_month_of_a_run(asked, logical_date, month):
@@ -129,3 +195,11 @@ def test_the_month_of_a_run(asked, logical_date, month):
 
     logical = logical_date and datetime.fromisoformat(logical_date)
     assert month_of(asked, logical, today=date(2024, 1, 15)) == month
+
+
+@pytest.mark.parametrize("asked", ["October", "2019-13", "10-2019", "2019-10-17"])
+def test_a_month_that_is_not_one_is_refused(asked):
+    from subsim.orchestration.params import month_of
+
+    with pytest.raises(SubsimError, match=f"'{asked}' for month: write it as YYYY-MM"):
+        month_of(asked, None, today=date(2024, 1, 15))

@@ -147,6 +147,7 @@ def test_the_scheduled_run_waits_for_last_month_and_says_when_it_is_late(operato
     year, month = divmod(today.tm_year * 12 + today.tm_mon - 2, 12)
     assert states(operator, run)["wait_for_dump"] == "deferred"
     assert f"Put RC_{year}-{month + 1:02}.zst" in "\n".join(operator.log(run, "wait_for_dump"))
+    assert run["dag_run_id"] == f"scheduled__{year}-{month + 1:02}"
     operator.until(lambda: run["dag_run_id"] in "".join(inbox.about("monthly_ingest is late")))
 
 
@@ -223,7 +224,7 @@ def test_the_audit_finds_a_damaged_release(operator, up, backfilled, inbox):
     damaged.write_text("tampered")
     run = trigger(operator, "release_audit")
     damaged.write_bytes(whole)
-    assert run["state"] == "failed"
+    assert run["state"] == "failed" and len(operator.log(run, "audit")) < 10
     assert "README.md" in operator.until(lambda: inbox.about("release_audit failed"))[0]
 
 

@@ -25,3 +25,10 @@ def test_the_audit_verifies_rechecks_and_warns(tmp_path, monkeypatch):
     assert late.problems[0] == f"{old.id}: matrices/term.feather has changed"
     assert late.problems[1].startswith(f"{latest.id}: neighbors: rows that fail 'score by term")
     assert "stale: its comments end on 2019-10-31, 100 days ago" in late.warnings[0]
+
+
+def test_the_audit_names_a_dump_that_is_passed_over_for_its_name(tmp_path):
+    for name in ("RC_2020-01.zst", "RC_2020-01.zst.torrent", "RC_2020-02.zst.1", "README"):
+        (tmp_path / name).touch()
+    warning = audit(settings_for(tmp_path, dumps=tmp_path)).warnings[0]
+    assert warning.startswith(f"Passed over in {tmp_path}: RC_2020-02.zst.1. If")

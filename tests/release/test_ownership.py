@@ -7,7 +7,7 @@ import pytest
 from corpus import comment, write
 from homes import QUICK, ROWS, Home
 from subsim.deploy.deployment import Deployment
-from subsim.settings import load_settings
+from subsim.settings import deployed_settings, load_settings
 
 
 def deploy(home, **settings):
@@ -78,7 +78,7 @@ def test_a_copied_deployment_acts_on_the_copy(home, tmp_path):
     copy = home.copied_to(tmp_path / "copy")
     assert json.loads(copy.command("env", "--json"))["AIRFLOW_HOME"] == str(copy.path / "airflow")
     deployment = Deployment(copy.path / "airflow")
-    saved = deployment.settings()
+    saved = deployed_settings(deployment.root.parent)
     assert (saved.dumps, saved.output.parent, saved.top_n) == (copy.dumps, copy.path, 5)
     for file in (deployment.launcher, deployment.root / "airflow.cfg"):
         assert str(home.path) not in file.read_text()

@@ -89,6 +89,6 @@ def test_an_output_that_cannot_be_made(tmp_path):
     dumps = write_months(tmp_path / "dumps", generate(0, 300, "2019-10-01", "2019-10-09"))
     (tmp_path / "file").touch()
     quick = {"measures": "term", "weekly": False, "analysis": False}
-    with pytest.raises((SubsimError, OSError), match="file"):
+    with pytest.raises(SubsimError, match=r"Cannot write to .*file/out: Not a directory"):
         Built(tmp_path / "home", dumps, output=tmp_path / "file" / "out", **quick)
-    assert "ingest: reading dumps" not in Built(tmp_path / "home", dumps, **quick).jobs
+    assert not (tmp_path / "home/store/sources").exists()  # it stopped before any work

@@ -115,7 +115,8 @@ def test_a_spark_that_does_not_start_is_worth_a_retry(home, monkeypatch):
     def refuse(conf):
         raise RuntimeError("All masters are unresponsive")
 
-    monkeypatch.setattr("pyspark.SparkContext", refuse)
+    monkeypatch.setattr("pyspark.SparkContext._ensure_initialized", refuse)
+    monkeypatch.setattr("subsim.runtime.checks.SPARK", {})
     cluster = spark.SparkRunner(load_settings(home=home.path), Progress())
     with home.store.lock(), pytest.raises(TransientError, match=r"did not start.*unresponsive"):
         cluster("Any job", [int])

@@ -68,9 +68,10 @@ class StageOperator(SparkSubmitOperator):
                     arrivals = self._arrivals(context, settings)
                     files = tuple(dump.path for dump in arrivals.settled)
                     notes = arrivals.lines()
-                request = Request(
-                    files, run_origin(context), deployed, self.dag_id != MONTHLY_INGEST
-                )
+                if self.dag_id == MONTHLY_INGEST:  # which publishes nothing, however it was started
+                    request = Request(files, "schedule", deployed, for_release=False)
+                else:
+                    request = Request(files, run_origin(context), deployed)
                 summary = self._run(context, JobRequest(settings=settings, request=request), folder)
         if stage not in summary.done:
             skip(context, f"{stage} is up to date.", *notes, *summary.lines())

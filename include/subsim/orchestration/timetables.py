@@ -24,7 +24,8 @@ class PeriodTimetable(CronDataIntervalTimetable):
     ) -> DagRunInfo | None:
         first, last, is_backfill = restriction  # these DAGs catch up only in a backfill
         if is_backfill and first and last:
-            restriction = TimeRestriction(*self._as_typed(first, last), catchup=True)
+            typed = self._as_typed(first.in_timezone("UTC"), last.in_timezone("UTC"))
+            restriction = TimeRestriction(*typed, catchup=True)
         run = super().next_dagrun_info(
             last_automated_data_interval=last_automated_data_interval, restriction=restriction
         )
@@ -40,7 +41,8 @@ class PeriodTimetable(CronDataIntervalTimetable):
         if last.minute % 15 != 14:
             return first + offset, last + offset
         # The form gives the last minute of the last day, perhaps after the clocks have changed.
-        next_midnight = (last + offset + 13 * HOUR + HOUR / 2).in_timezone("UTC").start_of("day")
+        # If the zone is unknown, this is right from UTC-10 to UTC+13.
+        next_midnight = (last + offset + 13.5 * HOUR).start_of("day")
         return first + offset, next_midnight.subtract(days=1)
 
 

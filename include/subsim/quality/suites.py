@@ -1,6 +1,5 @@
 """Great Expectations suites, made from the contracts. No other module imports the library."""
 
-import logging
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -16,8 +15,6 @@ from subsim.quality.rows import ROUNDING, sample_of
 from subsim.release.candidate import Candidate
 from subsim.release.contracts import Column, Contract
 from subsim.release.verdict import Check, none_of
-
-logging.getLogger("great_expectations").setLevel(logging.WARNING)  # it logs each step it takes
 
 
 def table_suite(contract: Contract, candidate: Candidate) -> gx.ExpectationSuite:
