@@ -25,7 +25,7 @@ test: lint ## Lint, check types and run every test; ARGS go to pytest
 
 test-fast: $(INSTALLED) ## Run the tests that need no server, browser or JVM
 	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile \
-		-m "not slow" --skip-suites $(ARGS)
+		--no-loadscope-reorder -m "not slow" --skip-suites $(ARGS)
 
 lint: install ## Lint and check types
 	$(BIN)/ruff check
@@ -47,4 +47,5 @@ $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
 	@echo "Installing subsim and its packages in .venv..."
 	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--requirement requirements.txt --editable .
+	@$(BIN)/python -m compileall -q include
 	@touch $@

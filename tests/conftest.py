@@ -1,3 +1,5 @@
+import copy
+import functools
 import gc
 import os
 from pathlib import Path
@@ -16,6 +18,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 VALIDATE = pytest.StashKey()
+# These files run first, so that neither worker is left to finish a long one alone.
+LONGEST = ["schedule", "own_airflow", "compose", "install", "releases", "histories", "checks"]
 SLOW_FIXTURES = {"operator", "browser", "real_data"}
 
 
@@ -23,16 +27,31 @@ def pytest_addoption(parser):
     parser.addoption(
         "--skip-suites",
         action="store_true",
-        help="Run Great Expectations only in tests/quality. It is most of a tiny build's time.",
+        help="Run Great Expectations only in tests/quality.",
     )
 
 
-def pytest_runtest_setup(item):
-    if item.config.getoption("skip_suites"):
-        from subsim.quality import suites
+@functools.cache
+def remembering(validate):
+    """Great Expectations is most of a tiny build's time, and many tests build the same tables."""
+    results = {}
 
-        real = item.config.stash.setdefault(VALIDATE, suites.validate)
-        suites.validate = real if item.path.parent.name == "quality" else lambda *_: ([], {})
+    def validate_once(suite, rows):
+        content = rows.schema, rows.hash_rows().to_numpy().tobytes()
+        key = repr((suite.name, list(map(vars, suite.expectations)), content))
+        if key not in results:
+            results[key] = validate(suite, rows)
+        return copy.deepcopy(results[key])
+
+    return validate_once
+
+
+def pytest_runtest_setup(item):
+    from subsim.quality import suites
+
+    real = item.config.stash.setdefault(VALIDATE, suites.validate)
+    skip = item.config.getoption("skip_suites") and item.path.parent.name != "quality"
+    suites.validate = (lambda *_: ([], {})) if skip else remembering(real)
 
 
 def pytest_collection_finish():
@@ -43,6 +62,8 @@ def pytest_collection_finish():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    place = {f"test_{name}": number for number, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: place.get(item.path.stem, len(LONGEST)))
     for item in items:
         if SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

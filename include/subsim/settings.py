@@ -31,7 +31,7 @@ AIRFLOW_FOLDER, SAVED_SETTINGS = "airflow", "settings.json"  # in a home; in tha
 LINK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 # Kubernetes sets such variables for each service: SUBSIM_PORT, SUBSIM_MASTER_SERVICE_HOST.
 OF_A_SERVICE = re.compile(r"(^|_)(port|service)(_|$)")
-NEAR_MISS = 0.72  # difflib's ratio of a name to that of the setting it was meant to be
+NEAR_MISS = 0.75  # difflib's ratio of a name to that of the setting it was meant to be
 
 
 def _split(value: Any) -> Any:
@@ -182,7 +182,8 @@ def _read_config(file: Path) -> dict[str, Any]:
 
 
 def _meant(key: str) -> str | None:
-    near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=NEAR_MISS)
+    bare = re.sub(r"^spark_(?=master)|_(dir|folder|path|file)$", "", key.lower())
+    near = difflib.get_close_matches(bare, Settings.model_fields, n=1, cutoff=NEAR_MISS)
     return near[0] if near else None
 
 

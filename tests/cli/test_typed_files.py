@@ -79,10 +79,17 @@ def test_a_bad_setting_is_named(tmp_path, monkeypatch, toml, cause):
 
 
 def test_other_programs_variables_are_ignored_but_not_misspelt_settings(monkeypatch):
-    for name in ("PORT", "PORT_8080_TCP", "MASTER_PORT", "OUTPUT_SERVICE_HOST", "VERSION", "USER"):
+    for name in (
+        "PORT",
+        "PORT_8080_TCP",
+        "MASTER_PORT",
+        "OUTPUT_SERVICE_HOST",
+        "VERSION",
+        "DB_NAME",
+    ):
         monkeypatch.setenv(f"SUBSIM_{name}", "1")
     assert not load_settings().model_fields_set
-    for typed, meant in [("OUPUT", "OUTPUT"), ("OUTPUT_DIR", "OUTPUT"), ("DUMP", "DUMPS")]:
+    for typed, meant in [("OUPUT", "OUTPUT"), ("HOME_DIR", "HOME"), ("SPARK_MASTER", "MASTER")]:
         monkeypatch.setenv(f"SUBSIM_{typed}", "1")
         with pytest.raises(SubsimError, match=f"did you mean SUBSIM_{meant}"):
             load_settings()

@@ -68,7 +68,7 @@ class Topology:
         hosts = r"(?<=@)postgres|spark-master|0\.0\.0\.0"
         text = re.sub(hosts, "127.0.0.1", text)
         text = re.sub(r"\b\d{4}\b", lambda port: str(self.ports.get(port[0], port[0])), text)
-        return re.sub(r"^/(data|tmp)/", f"{self.operator.home}/", text)
+        return re.sub(r"^/(data/home|data|tmp)/", f"{self.operator.home}/", text)
 
     def environment(self, name):
         return {key: self.local(value) for key, value in SERVICES[name]["environment"].items()}
@@ -113,21 +113,28 @@ def cluster(operator, postgres, sample_dumps):
 
 
 def test_the_topology_publishes_the_same_tables_as_local_mode(operator, cluster, sample_output):
-    operator.run(
+    # Starting executors is slow, so the stages after the month's own share one Spark session.
+    commands = (
+        "airflow dags pause similarity_refresh",
         "airflow dags backfill -s 2019-10-01 -e 2019-10-01 monthly_ingest",
-        **cluster.environment("scheduler"),
+        "subsim build",
     )
+    operator.run(" && ".join(commands), **cluster.environment("scheduler"))
     operator.assert_same_tables(operator.latest(), sample_output / "latest")
 
     assert not (operator.airflow_home / "airflow.db").exists()
     master = httpx.get(f"http://127.0.0.1:{cluster.ports['8081']}/json/", trust_env=False).json()
     assert master["aliveworkers"] == 2
     apps = {app["name"]: app["id"] for app in master["completedapps"]}
-    assert "subsim similarity_refresh publish" not in apps  # it needs no cluster
-    checks = apps["subsim similarity_refresh quality_checks"]
-    assert len(list((operator.home / "spark-work" / checks).iterdir())) == 2  # executors
+    assert {"subsim monthly_ingest ingest", "subsim monthly_ingest ngram_pass1"} < set(apps)
+    assert len(list((operator.home / "spark-work" / apps["subsim"]).iterdir())) == 2  # executors
     family = [psutil.Process(process.pid) for process in cluster.processes]
     assert operator.listening(family) == {"127.0.0.1"}
+
+
+def test_the_doctor_tries_the_deployments_cluster(operator, cluster):
+    site = cluster.environment("spark-worker")
+    assert "ok     Workers: a task ran on" in operator.run("subsim doctor", **site)
 
 
 def test_the_master_refuses_whoever_lacks_the_generated_secret(operator, cluster, tmp_path):

@@ -31,7 +31,9 @@ def installed(operator):
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(operator, installed):
-    said = operator.run([installed / "bin" / "subsim", "demo"])
+    said = operator.run(
+        [installed / "bin" / "subsim", "demo"], SUBSIM_WEEKLY="no", SUBSIM_ANALYSIS="no"
+    )
     assert "monthly_ingest ingest: done" in said and "similarity_refresh publish: done" in said
     for subreddits, *_ in COMMUNITIES.values():
         shown = re.search(rf"(?m)^r/{subreddits[0]} +(.*)", said)[1].split(", ")

@@ -57,3 +57,10 @@ def test_spark_submit_runs_a_job_on_the_master_that_it_was_given(home):
     assert done.returncode == 0 and "rows kept: 200" in done.stdout, done.stdout + done.stderr
     assert "Spark master: local[1,3]" in done.stdout
     assert home.status().stale[0] == "ngram_pass1"
+
+    command[-1] = home.path / "josé"
+    done = subprocess.run(
+        command, env=environment | {"LC_ALL": "C"}, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "Run spark-submit with LC_ALL=C.UTF-8" in done.stdout
+    assert not list(home.path.glob("jos*"))

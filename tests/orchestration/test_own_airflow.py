@@ -107,12 +107,24 @@ def test_the_doctor_finds_what_would_make_tasks_wait_or_fail(operator, airflow, 
 def test_it_publishes_and_starts_a_downstream_dag(operator, airflow, published):
     release = operator.latest()
     assert published["state"] == "success"
-    assert f"Release {release.name} is in {release}" in operator.log(published, "load")
+    task = f"dags/after_subsim/dagRuns/{published['dag_run_id']}/taskInstances/load"
+    assert operator.ask(f"{task}/xcomEntries/return_value")["value"] == [str(release)]
+    (event,) = operator.ask("assets/events?source_task_id=publish")["asset_events"][:1]
+    assert event["extra"] == {"release": release.name, "path": str(release), "link": "latest"}
     assert subsim.open_release(release).table("neighbors")["rank"].max() == 7
     assert deployed_settings(operator.home).top_k == 7
     assert not [path for path in airflow.home.iterdir() if re.match("notice|job-", path.name)]
     logs = [line for run in operator.runs(REFRESH) for line in operator.log(run, "ingest")]
     assert f"Passed over, as not a dump: {operator.dumps}/RC_2020-02.zst.1" in logs
+
+
+def test_a_later_try_of_publish_still_announces_its_release(operator, airflow, published):
+    (run,) = (
+        r for r in operator.runs(REFRESH) if operator.tasks(r)["publish"]["state"] == "success"
+    )
+    cleared = {"dag_run_id": run["dag_run_id"], "task_ids": ["publish"], "only_failed": False}
+    operator.ask(f"dags/{REFRESH}/clearTaskInstances", "POST", dry_run=False, **cleared)
+    operator.until(lambda: len(operator.runs("after_subsim")) == 2)
 
 
 @pytest.mark.parametrize(("zone", "year"), [("America/Los_Angeles", 2017), ("Asia/Tokyo", 2018)])
@@ -123,12 +135,12 @@ def test_the_backfill_form_runs_the_months_typed(operator, airflow, browser, zon
     browser.with_text("Backfill", within="*[@role='dialog']").click()
     browser.one("[data-testid=datetime-input]")
     pickers = browser.find_elements("css selector", "[data-testid=datetime-input]")
+    field = "input[placeholder='YYYY/MM/DD']"
     for picker, day in zip(pickers, ("10/01", "12/31"), strict=True):
         picker.click()
-        field = f"[id='{picker.get_attribute('aria-controls')}'] input[placeholder='YYYY/MM/DD']"
-        browser.until(browser.one(field).is_displayed)
         browser.one(field).send_keys(f"{year}/{day}")
         browser.with_text("Date Range").click()
+        browser.until(lambda: not browser.texts(field))
     browser.with_text("3 runs will be triggered.")
     browser.with_text("Run Backfill").click()
 

@@ -20,7 +20,7 @@ from subsim.settings import load_settings
 
 
 def unsupported(*_, **__):
-    raise OSError(errno.EPERM, "Operation not permitted")
+    raise OSError(errno.ENOSYS, "Function not implemented")
 
 
 def test_neither_a_home_nor_an_output_needs_hard_links(home, monkeypatch):
@@ -97,8 +97,8 @@ def test_a_low_soft_limit_on_open_files_is_raised():
 
 
 def test_a_master_that_is_mistyped_or_down():
-    with pytest.raises(SubsimError, match="'host:7077' is not a Spark master"):
-        checks.master(load_settings(master="host:7077"))
+    with pytest.raises(SubsimError, match="'localhost:7077' is not a Spark master"):
+        checks.master(load_settings(master="localhost:7077"))
     with machine.listen(0) as ours:
         master = f"spark://127.0.0.1:{ours.getsockname()[1]}"
         assert checks.master(load_settings(master=master)) == master

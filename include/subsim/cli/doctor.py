@@ -9,7 +9,7 @@ from subsim.cli.options import AsJson, with_settings
 from subsim.cli.printing import print_result
 from subsim.errors import SubsimError, TransientError
 from subsim.messages import counted
-from subsim.settings import Settings
+from subsim.settings import Settings, deployed_settings
 
 commands = typer.Typer()
 
@@ -28,8 +28,14 @@ def doctor(
     """Check this machine and the set-up, and say how to mend each fault."""
     from subsim.orchestration.installation import is_embedded
     from subsim.runtime import checks
+    from subsim.runtime.spark import try_cluster
+    from subsim.runtime.spark_setup import has_executors
 
+    if deployed := deployed_settings(settings.home):  # which the DAGs run with
+        settings = deployed.model_copy(update=settings.model_dump(exclude_unset=True))
     chosen = dict(checks.ALL)
+    if has_executors(settings):
+        chosen["Workers"] = try_cluster
     if airflow is None:
         airflow = "AIRFLOW_HOME" in os.environ
     if airflow and not is_embedded():

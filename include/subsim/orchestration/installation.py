@@ -90,8 +90,8 @@ class AirflowFolder:
 def prepare_home() -> Settings:
     """The DAGs' settings. In a team's own Airflow, the first task to run makes the home."""
     settings = dag_settings()
+    checks.home(settings)
     if not is_embedded():
-        checks.home(settings)
         folder = AirflowFolder.of(settings)
         folder.create(settings)
         folder.save(settings)

@@ -22,8 +22,9 @@ from pydantic import BaseModel
 from subsim import pipeline
 from subsim.errors import SubsimError, TransientError
 from subsim.messages import printable
-from subsim.runtime.spark import submitted_master
+from subsim.runtime.spark import require_utf8_submit, submitted_master
 from subsim.settings import Settings, flag_help, load_settings, watched_folder
+from subsim.store.durable import write_durably
 from subsim.store.plan import Request
 
 REQUEST, RESULT, OWNER = "request.json", "result.json", "owner.lock"
@@ -67,6 +68,7 @@ def run_job(stage: str, arguments: argparse.Namespace, paths: Sequence[Path] = (
         if "master" not in settings.model_fields_set and (master := submitted_master()):
             settings = settings.model_copy(update={"master": master})
         request = Request(tuple(paths or (watched_folder(settings) if stage == "ingest" else ())))
+        require_utf8_submit(settings.home, settings.dumps, settings.output, *request.paths)
         print(*map(printable, pipeline.run(settings, request, stage).lines()), sep="\n")
     except (SubsimError, TransientError, OSError) as error:
         sys.exit(f"subsim: {error}")
@@ -80,7 +82,7 @@ def _run_for_airflow(stage: str, folder: Path) -> None:
         result = JobResult(summary=pipeline.run(job.settings, job.request, stage))
     except (SubsimError, TransientError) as error:
         result = JobResult(error=(type(error).__name__, str(error)))
-    (folder / RESULT).write_text(result.model_dump_json(), encoding="utf-8")
+    write_durably(folder / RESULT, result.model_dump_json())
     sys.exit(result.error is not None)
 
 

@@ -33,6 +33,7 @@ from subsim.store.plan import Request
 
 COMMENTS = Asset("subsim_comments")
 RELEASE = Asset("subsim_release")
+HAD_WORK = "had_work"
 TASK_CONNECTION = "subsim_task"  # exists only in a task's process, if no connection is named
 
 
@@ -73,7 +74,8 @@ class StageOperator(SparkSubmitOperator):
                 else:
                     request = Request(files, run_origin(context), deployed)
                 summary = self._run(context, JobRequest(settings=settings, request=request), folder)
-        if stage not in summary.done:
+        # A try that died after its work left its asset as it was, so this one must not skip.
+        if stage not in summary.done and not context["task_state_store"].get(HAD_WORK):
             skip(context, f"{stage} is up to date.", *notes, *summary.lines())
         if (release := summary.release) and RELEASE in self.outlets:
             event = context["outlet_events"][RELEASE]
@@ -82,6 +84,8 @@ class StageOperator(SparkSubmitOperator):
 
     def _run(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:
         due = pipeline.pending(pipeline.open_plan(job.settings, job.request), self.task_id)
+        if due and self.outlets:
+            context["task_state_store"].set(HAD_WORK, True)
         if any(stage.needs_spark for stage in due):
             return self._submit(context, job, folder)
         return pipeline.run(job.settings, job.request, self.task_id)

@@ -61,7 +61,9 @@ def _copied(folder: str) -> str:
 
 
 def _variables(_: Settings) -> str:
-    return f"SUBSIM_HOME is {dag_settings().home}"
+    settings = dag_settings()
+    checks.dumps(settings)
+    return f"the home is {checks.home(settings)}; the output is {checks.output(settings)}"
 
 
 def _sqlite(_: Settings) -> str:

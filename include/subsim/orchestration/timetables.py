@@ -10,7 +10,7 @@ from typing import Any
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 from airflow.timetables.interval import CronDataIntervalTimetable
 from airflow.utils.types import DagRunType
-from pendulum import DateTime
+from pendulum import UTC, DateTime
 
 HOUR = timedelta(hours=1)
 WESTMOST, EASTMOST = -12 * HOUR, 14 * HOUR  # time zones' offsets from UTC
@@ -24,8 +24,7 @@ class PeriodTimetable(CronDataIntervalTimetable):
     ) -> DagRunInfo | None:
         first, last, is_backfill = restriction  # these DAGs catch up only in a backfill
         if is_backfill and first and last:
-            typed = self._as_typed(first.in_timezone("UTC"), last.in_timezone("UTC"))
-            restriction = TimeRestriction(*typed, catchup=True)
+            restriction = TimeRestriction(*self._as_typed(first, last), catchup=True)
         run = super().next_dagrun_info(
             last_automated_data_interval=last_automated_data_interval, restriction=restriction
         )
@@ -35,15 +34,16 @@ class PeriodTimetable(CronDataIntervalTimetable):
         return run
 
     def _as_typed(self, first: DateTime, last: DateTime) -> tuple[DateTime, DateTime]:
-        # If the range starts at some zone's midnight before a period, that gives the zone.
-        start = self._align_to_next(first + WESTMOST)
-        offset = start - first if start <= first + EASTMOST else timedelta(0)
+        start = self._align_to_next(first.in_timezone("UTC") + WESTMOST)
+        offset = start - first  # the zone's, if the range starts on a period's first day
+        last = last.replace(tzinfo=UTC)  # only a command's dates still have a zone of their own
         if last.minute % 15 != 14:
-            return first + offset, last + offset
-        # The form gives the last minute of the last day, perhaps after the clocks have changed.
-        # If the zone is unknown, this is right from UTC-10 to UTC+13.
-        next_midnight = (last + offset + 13.5 * HOUR).start_of("day")
-        return first + offset, next_midnight.subtract(days=1)
+            is_east = timedelta(0) < offset <= EASTMOST
+            return start, last + offset + HOUR if is_east else last  # the clocks may have changed
+        # The form's last minute of a day. It is the same moment in UTC-11 as the next day's in
+        # UTC+13, so only the start of the range can tell those zones apart.
+        next_midnight = (last if offset <= -11 * HOUR else last + EASTMOST).start_of("day")
+        return start, next_midnight.subtract(days=1)
 
 
 class MonthTimetable(PeriodTimetable):

@@ -82,8 +82,9 @@ class DumpSensor(BaseSensorOperator):
         from subsim.status import status
 
         with no_retry_for_bad_data(context):
+            settings = prepare_home()
             check_params(context)
-            month, settings = run_month(context), prepare_home()
+            month = run_month(context)
             context["ti"].xcom_push("month", month)
             if not context["dag_run"].note:
                 context["ti"].update_dagrun_note(f"The comments of {month}.")

@@ -3,6 +3,7 @@
 Each check returns what it found, or raises an error that says how to mend the fault.
 """
 
+import fcntl
 import os
 import platform
 import re
@@ -16,8 +17,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-
-from filelock import FileLock
 
 from subsim.errors import SubsimError, TransientError, raise_if_transient
 from subsim.messages import counted, printable
@@ -40,14 +39,13 @@ def require(checks: Checks, settings: Settings) -> None:
 def _trying(action: str, folder: Path, advice: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, NotImplementedError) as error:
+    except OSError as error:
         raise_if_transient(error, folder)
-        cause = getattr(error, "strerror", None) or error
-        raise SubsimError(f"Cannot {action} {folder}: {cause}. {advice}") from None
+        raise SubsimError(f"Cannot {action} {folder}: {error.strerror}. {advice}") from None
 
 
 @contextmanager
-def _trial_folder(folder: Path, setting: str) -> Iterator[Path]:
+def trial_folder(folder: Path, setting: str) -> Iterator[Path]:
     """A temporary folder on the disk of `folder`, once that has taken a file and a lock."""
     try:
         str(folder).encode()
@@ -63,8 +61,8 @@ def _trial_folder(folder: Path, setting: str) -> Iterator[Path]:
     ):
         Path(name, "file").write_bytes(bytes(4096))
         advice = f"Mount it with locking on, or choose another `{setting}`."
-        with _trying("lock a file in", folder, advice), FileLock(Path(name, "lock")):
-            pass
+        with _trying("lock a file in", folder, advice), Path(name, "file").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
         yield Path(name)
 
 
@@ -73,14 +71,14 @@ def _room(folder: Path) -> str:
 
 
 def home(settings: Settings) -> str:
-    with _trial_folder(settings.home, "home"):
+    with trial_folder(settings.home, "home"):
         return _room(settings.home)
 
 
 def output(settings: Settings) -> str:
     advice = "`latest` is one, so choose an `output` on a file system that has them."
     with (
-        _trial_folder(settings.output, "output") as trial,
+        trial_folder(settings.output, "output") as trial,
         _trying("make a symbolic link in", settings.output, advice),
     ):
         (trial / "link").symlink_to("file")
@@ -135,7 +133,9 @@ def spark(settings: Settings) -> str:
 
 
 def master(settings: Settings) -> str:
-    if not re.match(r"local|yarn$|k8s://|spark://[^/]+:\d+$", settings.master):
+    if not re.fullmatch(
+        r"local((-cluster)?\[.+])?|yarn|k8s://.+|spark://[^/]+:\d+", settings.master
+    ):
         raise SubsimError(
             f"{settings.master!r} is not a Spark master. Write one such as spark://host:7077, or "
             "local[4] for four cores of this machine."

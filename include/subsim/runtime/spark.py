@@ -7,6 +7,7 @@ what it is best at: placing tasks on cores and machines, and running lost ones a
 import contextlib
 import logging
 import os
+import platform
 import re
 import signal
 import sys
@@ -19,6 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import psutil
 from py4j.protocol import Py4JError
 
 from subsim import __version__
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 MENTION_WAIT_AFTER = 10  # seconds without an executor
+TRIAL_WAIT = 20
 
 
 def submitted_master() -> str | None:
@@ -45,6 +48,19 @@ def submitted_master() -> str | None:
 
     SparkContext._ensure_initialized()  # attaches to spark-submit's JVM
     return SparkConf().get("spark.master")
+
+
+def require_utf8_submit(*paths: Path) -> None:
+    """Outside a UTF-8 locale, spark-submit turns each accented letter of an argument into `?`."""
+    at_risk = [path for path in paths if "?" in str(path) or not str(path).isascii()]
+    if at_risk and submitted_master():
+        from pyspark import SparkContext
+
+        jvm: Any = SparkContext._jvm
+        if jvm.System.getProperty("sun.jnu.encoding") != "UTF-8":
+            raise SubsimError(
+                f"Java cannot name {at_risk[0]} here. Run spark-submit with LC_ALL=C.UTF-8."
+            )
 
 
 def _silence_py4j() -> None:
@@ -94,7 +110,8 @@ def _cause(error: BaseException) -> str:
 class SparkRunner:
     """A `Runner` that starts Spark when it is first given work."""
 
-    def __init__(self, settings: Settings, progress: Progress) -> None:
+    def __init__(self, settings: Settings, progress: Progress, executor_wait: float = 0) -> None:
+        self._executor_wait = executor_wait  # seconds, instead of those in Spark's configuration
         self._settings = settings
         self._store = Store(settings.home)
         self._progress = progress
@@ -104,12 +121,19 @@ class SparkRunner:
         checks.require(checks.SPARK, self._settings)
         spark_setup.prepare_environment(self._settings)
         _silence_py4j()
+        earlier_children = set(psutil.Process().children(recursive=True))
         on_interrupt = signal.getsignal(signal.SIGINT)
         # PySpark's launcher makes a temporary folder, which a kill would leave behind.
         usual, tempfile.tempdir = tempfile.tempdir, str(self._store.scratch)
         try:
             with _stderr_to(self._store.spark_log):
                 return self._create_context()
+        except KeyboardInterrupt:
+            # The JVM ignores Ctrl-C, and one that is cut off while it starts never ends.
+            for launched in set(psutil.Process().children(recursive=True)) - earlier_children:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    launched.kill()
+            raise
         except Exception as error:
             raise TransientError(
                 f"Spark did not start on {self._settings.master}: {_cause(error)} Check Spark's "
@@ -130,6 +154,8 @@ class SparkRunner:
         SparkContext._ensure_initialized(conf=launch)
         conf = SparkConf()
         conf.setAll(list(spark_setup.configuration(self._settings, dict(conf.getAll())).items()))
+        if self._executor_wait:
+            conf.set(EXECUTOR_WAIT, str(self._executor_wait))
         if not has_executors(self._settings):
             conf.setIfMissing("spark.local.dir", str(self._store.draft()))
         os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python", sys.executable)
@@ -253,3 +279,12 @@ class SparkRunner:
         if self._context is not None:
             with contextlib.suppress(Py4JError, ConnectionError):  # the JVM has died
                 self._context.stop()
+
+
+def try_cluster(settings: Settings) -> str:
+    """Run one task, from a trial home within the real one, so as not to wait for its lock."""
+    checks.require(checks.SPARK, settings)
+    with checks.trial_folder(settings.home, "home") as trial, Store(trial).lock():
+        runner = SparkRunner(settings.model_copy(update={"home": trial}), Progress(), TRIAL_WAIT)
+        with contextlib.closing(runner):
+            return f"a task ran on {runner('doctor', [platform.node])[0]}"
