@@ -17,7 +17,7 @@ pytest_plugins = ["deployments"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-VALIDATE = pytest.StashKey()
+REAL = pytest.StashKey()
 # These files run first, so that neither worker is left to finish a long one alone.
 LONGEST = ["schedule", "own_airflow", "compose", "install", "releases", "histories", "checks"]
 SLOW_FIXTURES = {"operator", "browser", "real_data"}
@@ -49,9 +49,14 @@ def remembering(validate):
 def pytest_runtest_setup(item):
     from subsim.quality import suites
 
-    real = item.config.stash.setdefault(VALIDATE, suites.validate)
-    skip = item.config.getoption("skip_suites") and item.path.parent.name != "quality"
-    suites.validate = (lambda *_: ([], {})) if skip else remembering(real)
+    table_suite, validate = item.config.stash.setdefault(
+        REAL, (suites.table_suite, suites.validate)
+    )
+    if item.config.getoption("skip_suites") and item.path.parent.name != "quality":
+        suites.table_suite = lambda contract, _: suites.gx.ExpectationSuite(contract.name)
+        suites.validate = lambda *_: ([], {})
+    else:
+        suites.table_suite, suites.validate = table_suite, remembering(validate)
 
 
 def pytest_collection_finish():

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 LAYERS = """
 cli deploy orchestration status pipeline quality.stage quality.candidate quality.audit analysis
 similarity tfidf ngrams ingest quality release.publishing runtime.spark runtime.checks
-runtime.spark_setup store runtime.progress
+runtime.spark_setup runtime.spark_submit store runtime.progress
 runtime.tasks runtime.worker explorer reader release sample hashing settings measures
 runtime.machine runtime.cgroups zstandard dump_names relocation periods
 names language_names slurs messages errors

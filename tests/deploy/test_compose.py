@@ -53,6 +53,7 @@ class Topology:
             "PATH": f"{operator.airflow_home / 'bin'}:{operator.environment['PATH']}",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
+            "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "True",
             # Each worker has memory for only one task, whatever its cores.
             "SPARK_WORKER_MEMORY": "5g",
             # Docker gives every container the site's proxy. Nothing listens at this one.
@@ -115,7 +116,7 @@ def cluster(operator, postgres, sample_dumps):
 def test_the_topology_publishes_the_same_tables_as_local_mode(operator, cluster, sample_output):
     # Starting executors is slow, so the stages after the month's own share one Spark session.
     commands = (
-        "airflow dags pause similarity_refresh",
+        "airflow dags unpause monthly_ingest",
         "airflow dags backfill -s 2019-10-01 -e 2019-10-01 monthly_ingest",
         "subsim build",
     )

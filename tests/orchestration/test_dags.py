@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from homes import QUICK
 from subsim.errors import SubsimError, TransientError, error_named
 from subsim.names import read_names
 from subsim.orchestration.installation import DAG_IDS, bundled, dag_settings
@@ -160,6 +161,34 @@ def test_only_an_unfinished_run_is_late(tmp_path, monkeypatch, state, notices):
     run = {"dag_id": "release_audit", "dag_run_id": "first", "state": state}
     asyncio.run(LateNotifier("has not finished").async_notify({"dag_run": run}))
     assert len(list(tmp_path.glob("airflow/notices.log"))) == notices
+
+
+def test_a_retry_announces_the_release_that_the_try_before_it_made(dags, home, monkeypatch):
+    from airflow.sdk.exceptions import AirflowSkipException
+
+    monkeypatch.setenv("SUBSIM_HOME", str(home.path))
+    home.build(until="quality_checks")
+    dag = dags["similarity_refresh"]
+    task = dag.get_task("publish")
+
+    def announced(state):
+        event = SimpleNamespace()
+        context = {
+            "dag": dag,
+            "dag_run": SimpleNamespace(dag_id=dag.dag_id, run_type="manual"),
+            "params": dag.params.dump() | QUICK,
+            "ti": SimpleNamespace(xcom_push=lambda *_: None),
+            "task_state_store": SimpleNamespace(get=state.get, set=state.__setitem__),
+            "outlet_events": {task.outlets[0]: event},
+        }
+        task.execute(context)
+        return event.extra["release"]
+
+    kept_between_tries = {}
+    first = announced(kept_between_tries)
+    assert announced(kept_between_tries) == first == (home.path / "published/adhoc").resolve().name
+    with pytest.raises(AirflowSkipException):
+        announced({})
 
 
 def test_messages_that_tasks_can_give_advise_settings_and_not_flags():

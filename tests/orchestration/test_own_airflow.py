@@ -118,15 +118,6 @@ def test_it_publishes_and_starts_a_downstream_dag(operator, airflow, published):
     assert f"Passed over, as not a dump: {operator.dumps}/RC_2020-02.zst.1" in logs
 
 
-def test_a_later_try_of_publish_still_announces_its_release(operator, airflow, published):
-    (run,) = (
-        r for r in operator.runs(REFRESH) if operator.tasks(r)["publish"]["state"] == "success"
-    )
-    cleared = {"dag_run_id": run["dag_run_id"], "task_ids": ["publish"], "only_failed": False}
-    operator.ask(f"dags/{REFRESH}/clearTaskInstances", "POST", dry_run=False, **cleared)
-    operator.until(lambda: len(operator.runs("after_subsim")) == 2)
-
-
 @pytest.mark.parametrize(("zone", "year"), [("America/Los_Angeles", 2017), ("Asia/Tokyo", 2018)])
 def test_the_backfill_form_runs_the_months_typed(operator, airflow, browser, zone, year):
     browser.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": zone})
@@ -142,13 +133,13 @@ def test_the_backfill_form_runs_the_months_typed(operator, airflow, browser, zon
         browser.with_text("Date Range").click()
         browser.until(lambda: not browser.texts(field))
     browser.with_text("3 runs will be triggered.")
-    browser.with_text("Run Backfill").click()
+    browser.with_text("Run Backfill", within="footer").click()
 
     def runs():
         return [r for r in operator.runs("monthly_ingest") if f"__{year}" in r["dag_run_id"]]
 
     months = [f"{year}-10", f"{year}-11", f"{year}-12"]
-    assert [run["dag_run_id"][10:17] for run in operator.until(runs)] == months
+    assert [run["dag_run_id"][10:17] for run in browser.until(runs)] == months
     assert [run["logical_date"][:7] for run in runs()] == months
     operator.until(lambda: runs()[0]["note"] == f"The comments of {year}-10.")
     (backfill,) = operator.ask("backfills?dag_id=monthly_ingest")["backfills"][-1:]

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from great_expectations import ExpectationSuite
 
 from candidates import claim, is_published, provenance, release, settings_for
 from subsim.errors import SubsimError
@@ -28,6 +29,7 @@ import itertools, os, shutil, signal, sys, traceback
 from pathlib import Path
 import subsim.quality.suites, subsim.release.publishing.staging
 subsim.quality.suites.validate = lambda *_: ([], {})
+subsim.quality.suites.table_suite = lambda *_: subsim.quality.suites.gx.ExpectationSuite("none")
 from candidates import release, settings_for
 from subsim.release.publishing.upkeep import prune, withdraw
 
@@ -71,8 +73,9 @@ def state(output):
 
 
 def test_a_kill_at_any_step_leaves_latest_whole_and_the_next_run_finishes(tmp_path, monkeypatch):
-    # The suites write nothing, and would be run again for each of the kills.
+    # The suites have no part in a kill, and would be run again for each of the kills.
     monkeypatch.setattr("subsim.quality.suites.validate", lambda *_: ([], {}))
+    monkeypatch.setattr("subsim.quality.suites.table_suite", lambda *_: ExpectationSuite("none"))
     start = tmp_path / "start"
     release(start, seed=1)
     second = release(start, seed=2)

@@ -1,6 +1,8 @@
 """`subsim doctor`: every check that a run makes, at once and with no work done."""
 
 import os
+import platform
+from contextlib import closing
 
 import typer
 from typer import Option
@@ -12,6 +14,21 @@ from subsim.messages import counted
 from subsim.settings import Settings, deployed_settings
 
 commands = typer.Typer()
+
+EXECUTOR_WAIT = 20  # seconds
+
+
+def _try_cluster(settings: Settings) -> str:
+    """Run one task, from a trial home on the same disk, so as not to wait for a run's lock."""
+    from subsim.runtime import checks
+    from subsim.runtime.progress import Progress
+    from subsim.runtime.spark import SparkRunner
+    from subsim.store.home import Store
+
+    with checks.trial_folder(settings.home, "home") as trial, Store(trial).lock():
+        runner = SparkRunner(settings.model_copy(update={"home": trial}), Progress(), EXECUTOR_WAIT)
+        with closing(runner):
+            return f"a task ran on {runner('doctor', [platform.node])[0]}"
 
 
 @commands.command()
@@ -28,14 +45,13 @@ def doctor(
     """Check this machine and the set-up, and say how to mend each fault."""
     from subsim.orchestration.installation import is_embedded
     from subsim.runtime import checks
-    from subsim.runtime.spark import try_cluster
     from subsim.runtime.spark_setup import has_executors
 
     if deployed := deployed_settings(settings.home):  # which the DAGs run with
         settings = deployed.model_copy(update=settings.model_dump(exclude_unset=True))
     chosen = dict(checks.ALL)
     if has_executors(settings):
-        chosen["Workers"] = try_cluster
+        chosen["Workers"] = _try_cluster
     if airflow is None:
         airflow = "AIRFLOW_HOME" in os.environ
     if airflow and not is_embedded():

@@ -22,7 +22,7 @@ from pydantic import BaseModel
 from subsim import pipeline
 from subsim.errors import SubsimError, TransientError
 from subsim.messages import printable
-from subsim.runtime.spark import require_utf8_submit, submitted_master
+from subsim.runtime.spark_submit import require_utf8_submit, submitted_master
 from subsim.settings import Settings, flag_help, load_settings, watched_folder
 from subsim.store.durable import write_durably
 from subsim.store.plan import Request

@@ -7,7 +7,6 @@ what it is best at: placing tasks on cores and machines, and running lost ones a
 import contextlib
 import logging
 import os
-import platform
 import re
 import signal
 import sys
@@ -37,30 +36,6 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 MENTION_WAIT_AFTER = 10  # seconds without an executor
-TRIAL_WAIT = 20
-
-
-def submitted_master() -> str | None:
-    """The master that spark-submit was given, if that started this process."""
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:
-        return None
-    from pyspark import SparkConf, SparkContext
-
-    SparkContext._ensure_initialized()  # attaches to spark-submit's JVM
-    return SparkConf().get("spark.master")
-
-
-def require_utf8_submit(*paths: Path) -> None:
-    """Outside a UTF-8 locale, spark-submit turns each accented letter of an argument into `?`."""
-    at_risk = [path for path in paths if "?" in str(path) or not str(path).isascii()]
-    if at_risk and submitted_master():
-        from pyspark import SparkContext
-
-        jvm: Any = SparkContext._jvm
-        if jvm.System.getProperty("sun.jnu.encoding") != "UTF-8":
-            raise SubsimError(
-                f"Java cannot name {at_risk[0]} here. Run spark-submit with LC_ALL=C.UTF-8."
-            )
 
 
 def _silence_py4j() -> None:
@@ -258,9 +233,9 @@ class SparkRunner:
         conf = context.getConf()
         cores, memory = conf.get("spark.executor.cores"), conf.get("spark.executor.memory", "1g")
         return (
-            f"{self._settings.master} has given no executor. It needs a worker with enough free "
-            f"(spark.executor.cores={cores}, spark.executor.memory={memory}) that can reach this "
-            "machine."
+            f"{self._settings.master} has given no executor. It needs a worker that can reach this "
+            f"machine, and has room for spark.executor.cores={cores} and "
+            f"spark.executor.memory={memory}."
         )
 
     def _failure(self, label: str, error: BaseException) -> Exception:
@@ -279,12 +254,3 @@ class SparkRunner:
         if self._context is not None:
             with contextlib.suppress(Py4JError, ConnectionError):  # the JVM has died
                 self._context.stop()
-
-
-def try_cluster(settings: Settings) -> str:
-    """Run one task, from a trial home within the real one, so as not to wait for its lock."""
-    checks.require(checks.SPARK, settings)
-    with checks.trial_folder(settings.home, "home") as trial, Store(trial).lock():
-        runner = SparkRunner(settings.model_copy(update={"home": trial}), Progress(), TRIAL_WAIT)
-        with contextlib.closing(runner):
-            return f"a task ran on {runner('doctor', [platform.node])[0]}"
