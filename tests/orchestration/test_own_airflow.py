@@ -23,11 +23,12 @@ COMPONENTS = ("api-server", "dag-processor", f"triggerer {LOGS_OFF}", f"schedule
 
 
 @pytest.fixture(scope="module")
-def airflow(operator):
+def airflow(operator, postgres):
     team, port = operator.folder / "team", operator.free_port()
     url = f"http://127.0.0.1:{port}"
     operator.environment |= {
         "AIRFLOW_HOME": str(team),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": postgres.url,
         "AIRFLOW__API__HOST": "127.0.0.1",
         "AIRFLOW__API__PORT": str(port),
         "AIRFLOW__API__BASE_URL": url,
@@ -64,7 +65,8 @@ def airflow(operator):
 
     operator.until(is_healthy, alive=running)
     operator.log_in(port, team / "simple_auth_manager_passwords.json.generated")
-    return SimpleNamespace(url=url, home=team, doctor_before=before, doctor=operator.run(finish))
+    yield SimpleNamespace(url=url, home=team, doctor_before=before, doctor=operator.run(finish))
+    operator.leave()  # before the database stops
 
 
 @pytest.fixture(scope="module")
@@ -139,10 +141,11 @@ def test_the_backfill_form_runs_the_months_typed(operator, airflow, browser, zon
         return [r for r in operator.runs("monthly_ingest") if f"__{year}" in r["dag_run_id"]]
 
     months = [f"{year}-10", f"{year}-11", f"{year}-12"]
-    assert [run["dag_run_id"][10:17] for run in browser.until(runs)] == months
+    browser.until(lambda: len(runs()) >= len(months))
+    assert [run["dag_run_id"][10:17] for run in runs()] == months
     assert [run["logical_date"][:7] for run in runs()] == months
     operator.until(lambda: runs()[0]["note"] == f"The comments of {year}-10.")
-    (backfill,) = operator.ask("backfills?dag_id=monthly_ingest")["backfills"][-1:]
+    backfill = operator.ask("backfills?dag_id=monthly_ingest&order_by=-id")["backfills"][0]
     assert not backfill["from_date"].endswith("T00:00:00Z")  # the browser's zone was used
     operator.ask(f"backfills/{backfill['id']}/cancel", "PUT")
 
