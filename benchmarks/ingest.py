@@ -60,7 +60,8 @@ def compare(dumps: Path, scratch: Path) -> None:
     for path in dumps.glob("RC_*.zst"):
         (comments / path.name).symlink_to(path)
     ours = job_seconds(comments, scratch / "ingest", "ingest")["ingest: reading dumps"]
-    expected = digest(list(scratch.glob("ingest/store/sources/*/20*.parquet")))
+    stored = scratch.glob("ingest/store/sources/*/*.parquet")
+    expected = digest([path for path in stored if not path.name.startswith("set_aside")])
     shutil.rmtree(scratch / "ingest")
     report("subsim", ours, ours)
     report("zstd -dc", timed(only_unpack, dumps)[0], ours)

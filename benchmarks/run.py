@@ -15,6 +15,7 @@ import builds
 import commands
 import counting
 import drivers
+import layouts
 import shapes
 
 import ingest
@@ -28,6 +29,8 @@ BENCHMARKS = {
     "dags": drivers.dags,
     "workers": drivers.workers,
     "ingest": ingest.compare,
+    "formats": layouts.formats,
+    "many-files": layouts.many_files,
     "counting": counting.compare,
     "cosine": similarity.cosine,
     "dimsum": similarity.sampling,

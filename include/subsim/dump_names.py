@@ -1,4 +1,4 @@
-"""What a file's name says: whether it is a dump, of which kind, and which days it covers."""
+"""What a file's name says: whether it must be a dump, of which kind, and which days it covers."""
 
 import re
 from datetime import date
@@ -6,22 +6,28 @@ from typing import Literal
 
 from subsim.periods import month_days
 
-DumpKind = Literal["comments", "submissions"]
+DumpKind = Literal["comments", "submissions", "subreddits"]
 
-_CODEC = r"(\.(zst|bz2|xz|gz))?"
+# Browsers and torrent clients give such a suffix to, or beside, a file that is not finished.
+UNFINISHED = (".part", ".partial", ".aria2", ".crdownload", ".download", ".!qb", ".tmp")
+
 _DATED = r"r[cs]_(v2_)?(?P<month>20\d\d-(0[1-9]|1[0-2]))(-(?P<day>\d\d))?"
 _PER_SUBREDDIT = r".*_(comments|submissions|posts)"
-_COPY = r"( \(\d+\))?"  # what a browser adds to a second download
-_NAMED = re.compile(
-    rf"({_DATED}|{_PER_SUBREDDIT}){_COPY}(\.(jsonl?|ndjson|csv|zst_blocks))?{_CODEC}"
-)
-_UNNAMED = re.compile(rf".*(\.(jsonl|ndjson){_CODEC}|\.zst)")
+_SUFFIXES = r"(\.(jsonl?|ndjson|csv|parquet|zst_blocks))?(\.(zst|bz2|xz|gz))?"
+# A second download gets " (1)" from a browser, and ".1" from wget.
+_NAMED = re.compile(rf"({_DATED}|{_PER_SUBREDDIT})( \(\d+\))?{_SUFFIXES}(\.\d+)?")
+_README = re.compile(r"(?i)readme(\.|$)|.*\.md$")
 _SUBMISSIONS = re.compile(r"^rs_(v2_)?20\d\d-|(^|_)(submissions|posts)\b")
 
 
 def is_dump_name(name: str) -> bool:
-    fits = _NAMED.fullmatch(name.lower()) or _UNNAMED.fullmatch(name.lower())
-    return bool(fits) and not name.startswith(".")
+    """Such a file is read, or fails, whatever is in it."""
+    return bool(_NAMED.fullmatch(name.lower()))
+
+
+def is_side_file_name(name: str) -> bool:
+    """Such a file is passed over, whatever is in it."""
+    return name.startswith(".") or name.lower().endswith(UNFINISHED) or bool(_README.match(name))
 
 
 def kind_in_name(name: str) -> DumpKind:
@@ -29,7 +35,7 @@ def kind_in_name(name: str) -> DumpKind:
 
 
 def month_in_name(name: str) -> str | None:
-    """Of any name that starts like a monthly or daily dump's, such as RC_2020-02.zst.1."""
+    """Of any name that starts like a monthly or daily dump's, such as RC_2020-02.zst.part."""
     return dated["month"] if (dated := re.match(_DATED, name.lower())) else None
 
 

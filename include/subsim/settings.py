@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from subsim.column_names import KNOWN_NAMES
 from subsim.errors import SubsimError
 from subsim.measures import MEASURES
 from subsim.relocation import relocated
@@ -43,11 +44,28 @@ def _in_order(chosen: list[str]) -> list[str]:
     return [measure for measure in MEASURES if measure in chosen]
 
 
+def _pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [part.partition("=") for part in value.split(",") if part.strip()]
+    return {ours.strip().lower(): theirs.strip() for ours, _, theirs in pairs}
+
+
+def _of_our_columns(chosen: dict[str, str]) -> dict[str, str]:
+    if chosen.keys() - KNOWN_NAMES.keys() or not all(chosen.values()):
+        raise ValueError(
+            "write it like body=COLUMN,created_utc=COLUMN. Before each = goes one of "
+            + ", ".join(KNOWN_NAMES)
+        )
+    return chosen
+
+
+Columns = Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_of_our_columns)]
 Measures = Annotated[list[MeasureName], BeforeValidator(_split), AfterValidator(_in_order)]
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
-# PLACES say where a run happens, and PER_RUN apply to one run. The rest shape the release.
-PLACES = ("home", "dumps", "output", "master", "spark_ui")
+# PLACES say where a run and its input are, and PER_RUN apply to one run. The rest shape a release.
+PLACES = ("home", "dumps", "columns", "output", "master", "spark_ui")
 PER_RUN = ("name", "take_over", "relearn_phrases", "phrases_from")
 
 
@@ -62,6 +80,10 @@ class Settings(BaseModel):
     dumps: Location = Field(
         default_factory=lambda given: given["home"] / "dumps",
         description="Folder that is watched for dumps. Default: <home>/dumps.",
+    )
+    columns: Columns = Field(
+        default_factory=dict,
+        description="Columns with names that subsim does not know, as body=COLUMN,author=COLUMN.",
     )
     output: Location = Field(
         default_factory=lambda given: given["home"] / "published",

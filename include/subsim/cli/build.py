@@ -30,11 +30,11 @@ def build(
     from subsim.store.plan import Request
 
     for path in paths or ():
-        if not (found := discover([path])).dumps:
+        if not (found := discover([path], settings.columns)).dumps:
             others = f" Passed over: {', '.join(p.name for p in found.passed_over[:5])}."
+            others += f" `subsim inspect {path}` says why."
             raise SubsimError(
-                f"There is no dump in {path}. subsim looks for JSON Lines with names like "
-                f"RC_2019-10.zst or name_comments.jsonl.{others if found.passed_over else ''}"
+                f"There is no file of comments in {path}.{others if found.passed_over else ''}"
             )
     try:
         summary = run(settings, Request(tuple(paths or watched_folder(settings))), progress=Bars())
@@ -42,6 +42,23 @@ def build(
         typer.echo("subsim: Stopped. Finished work is kept, and the next run resumes.", err=True)
         raise
     print_result(as_json, summary, summary.lines())
+
+
+@commands.command()
+@with_settings("columns")
+def inspect(
+    settings: Settings,
+    paths: list[Path] = Argument(help="Files, or folders of them."),
+    every: bool = Option(False, "--all", help="Show every file, not only the first 20 dumps."),
+    as_json: AsJson = False,
+) -> None:
+    """Show how each file would be read, from its first rows. Nothing is written."""
+    from subsim.ingest.preview import preview
+
+    found = preview(paths, settings.columns, limit=None if every or as_json else 20)
+    print_result(as_json, found, found.lines())
+    if any(file.refusal for file in found.files):
+        raise typer.Exit(1)
 
 
 @commands.command()

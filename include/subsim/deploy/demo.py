@@ -29,7 +29,7 @@ def demo_settings(dumps: Path | None) -> Settings:
     elif discover([dumps := dumps.expanduser().resolve()]).dumps:
         home = HOMES / f"{dumps.name}-{fingerprint(dumps)[:6]}"
     else:
-        raise SubsimError(f"There are no dumps in {dumps}. They have names like RC_2019-10.zst.")
+        raise SubsimError(f"There is no file of comments in {dumps}. `subsim inspect` says why.")
     return load_settings(home=home, dumps=dumps, output=home / "published", name="latest")
 
 
@@ -40,7 +40,7 @@ def run_dags(settings: Settings) -> None:
     os.environ["AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE"] = "False"
     for option in ("QUIET_SECONDS", "RETRY_DELAY_SECONDS"):
         os.environ[f"AIRFLOW__SUBSIM__{option}"] = "2"
-    found = scan_folder(settings.dumps, quiet_seconds=0)
+    found = scan_folder(settings, quiet_seconds=0)
     months = sorted({dump.month for dump in found.settled if dump.month})
     runs = [(MONTHLY_INGEST, {"month": month}) for month in months if found.completes(month)][:1]
     with running(settings, port=0) as services:

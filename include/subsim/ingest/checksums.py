@@ -10,6 +10,8 @@ LIST_NAME = re.compile(r"(?i)sha-?256|hashes|checksum")
 LARGEST_LIST = 256 << 20
 FOLDERS_ABOVE = 2  # a torrent's list can lie above its folders of comments and submissions
 
+Listed = dict[str, set[str]]  # digests, by the path in a list
+
 _SHA256 = r"(?P<sha256>[0-9a-fA-F]{64})"
 _FORMS = [
     re.compile(form)
@@ -37,16 +39,22 @@ class Checksums:
 
     def __init__(self) -> None:
         self.lists: set[Path] = set()
-        self._by_folder: dict[Path, dict[str, set[str]]] = {}
+        self._by_folder: dict[Path, Listed] = {}
+        self._in_reach: dict[Path, list[tuple[Listed, Path]]] = {}
 
     def of(self, dump: Path) -> frozenset[str]:
         """The digests listed for a dump: under its path, or else under its name just beside it."""
-        for folder in dump.parents[: FOLDERS_ABOVE + 1]:
-            if listed := self._listed(folder).get(dump.relative_to(folder).as_posix()):
-                return frozenset(listed)
-        return frozenset(self._listed(dump.parent).get(f"*/{dump.name}", ()))
+        folder, key = dump.parent, dump.name
+        if folder not in self._in_reach:
+            above = [folder, *folder.parents][: FOLDERS_ABOVE + 1]
+            lists = [(self._listed(each), folder.relative_to(each)) for each in above]
+            self._in_reach[folder] = [each for each in lists if each[0]]
+        for listed, way_down in self._in_reach[folder]:
+            if digests := listed.get((way_down / key).as_posix()):
+                return frozenset(digests)
+        return frozenset(self._listed(folder).get(f"*/{key}", ()))
 
-    def _listed(self, folder: Path) -> dict[str, set[str]]:
+    def _listed(self, folder: Path) -> Listed:
         if folder not in self._by_folder:
             listed = self._by_folder[folder] = {}
             for listing in filter(_is_list, folder.glob("*")):

@@ -9,8 +9,8 @@ import polars as pl
 
 from subsim.hashing.keys import KeyRange, bucket_ranges, key_of, keys_of, parts_for
 from subsim.names import DELETED
-from subsim.periods import weeks_in_month
-from subsim.store.files import scan
+from subsim.periods import DAY, month_days, weeks_in_month
+from subsim.store.files import scan, write_frame
 
 PLACEHOLDERS = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "")
 ROW_BYTES = 60  # memory for each comment, besides its body
@@ -20,6 +20,7 @@ WEEK_SECONDS = 7 * 86_400
 # Rows are copies of one comment if all three agree. Extracts may number their own rows from 0.
 IDENTITY = ["id_key", "subreddit_key", "created"]
 NO_AUTHOR = ["none", "[removed]"]  # what scripts write for a deleted account
+SMALL_MONTHS = "small-months"  # the name of the files that a source's small months share
 STORED = {
     **dict.fromkeys(["subreddit_key", "created", "body_key", "source", "line"], pl.Int64),
     **dict.fromkeys(["subreddit", "id", "author", "body"], pl.String),
@@ -27,6 +28,16 @@ STORED = {
     "over_18": pl.Boolean,
     "official": pl.Boolean,  # made as a moderator or admin; a source of format 1 does not say
 }
+
+
+def write_comments(rows: pl.DataFrame, path: Path, by: str, group_rows: int = 8192) -> Path:
+    return write_frame(rows.rechunk()[rows[by].arg_sort()], path, group_rows)
+
+
+def in_months(first: str, last: str) -> pl.Expr:
+    days = month_days(first)[0], month_days(last)[-1] + DAY
+    start, end = (calendar.timegm(day.timetuple()) for day in days)
+    return pl.col("created").is_between(start, end, closed="left")
 
 
 def scan_comments(files: list[Path]) -> pl.LazyFrame:

@@ -1,11 +1,11 @@
-"""A dump's lines, streamed. Damage of any kind is an error, never an early end."""
+"""A dump's bytes, unpacked and streamed. Damage of any kind is an error, never an early end."""
 
-import codecs
 import gzip
 import lzma
 import os
+import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -16,6 +16,7 @@ from subsim.zstandard import zstd
 
 CHUNK = 4 << 20
 MAX_LINE = 16 << 20
+TOO_LONG = f"has a line over {MAX_LINE >> 20} MiB, which no comment needs. Check that it is whole."
 BZIP2_THREADS = 3
 
 
@@ -30,7 +31,21 @@ DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     ".zst": partial(zstd.ZstdDecompressor, options=LONG_WINDOW),
     ".xz": lzma.LZMADecompressor,
 }
-PACKED = (*DECOMPRESSORS, ".bz2", ".gz")
+# How a file of each codec starts. pzstd puts a skippable frame first.
+CODECS = {
+    ".zst": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+    ".xz": rb"\xfd7zXZ\x00",
+    ".bz2": rb"BZh[1-9]",
+    ".gz": rb"\x1f\x8b",
+}
+COPY_AGAIN = "Download or copy it again."
+
+
+def codec_of(file: BinaryIO) -> str:
+    """The usual suffix of the codec that the file is packed with, or "" if it is plain."""
+    start = file.read(8)
+    file.seek(0)
+    return next((codec for codec, magic in CODECS.items() if re.match(magic, start)), "")
 
 
 def _streams(file: BinaryIO, start: Callable[[], Any]) -> Iterator[bytes]:
@@ -59,37 +74,32 @@ def _bzip2(file: BinaryIO) -> Iterator[bytes]:
         raise OSError(f"no bzip2 stream at byte {decoded:,}")
 
 
-def unpack(file: BinaryIO, suffix: str) -> Iterator[bytes]:
+def unpack(file: BinaryIO, codec: str) -> Generator[bytes, None, None]:
     try:
-        if suffix in DECOMPRESSORS:
-            yield from _streams(file, DECOMPRESSORS[suffix])
-        elif suffix == ".bz2":
+        if codec in DECOMPRESSORS:
+            yield from _streams(file, DECOMPRESSORS[codec])
+        elif codec == ".bz2":
             yield from _bzip2(file)
         else:
-            stream = gzip.GzipFile(fileobj=file) if suffix == ".gz" else file
+            stream = gzip.GzipFile(fileobj=file) if codec == ".gz" else file
             yield from iter(partial(stream.read, CHUNK), b"")
     except EOFError:
-        raise BadDump("is cut short. Download or copy it again.") from None
+        raise BadDump(f"is cut short. {COPY_AGAIN}") from None
     except (OSError, zstd.ZstdError, lzma.LZMAError, zlib.error) as error:
         raise_if_transient(error, file.name)
-        raise BadDump(f"is damaged ({error}). Download or copy it again.") from None
+        raise BadDump(f"is damaged ({error}). {COPY_AGAIN}") from None
 
 
 def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same bytes in blocks that end with a newline, as all but the file's last line do."""
-    rest, started = b"", False
+    rest = b""
     for chunk in chunks:
-        if not started and (rest + chunk).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
-            raise BadDump("is a JSON array. Convert it to JSON Lines: jq -c '.[]' does that.")
         cut = chunk.rfind(b"\n") + 1
         if len(rest) + (chunk.find(b"\n") if cut else len(chunk)) > MAX_LINE:
-            raise BadDump(
-                f"has a line over {MAX_LINE >> 20} MiB, which no comment needs. Check that it is "
-                "whole, and is JSON Lines."
-            )
+            raise BadDump(TOO_LONG)
         if cut:
             yield b"".join([rest, memoryview(chunk)[:cut]])
-            rest, started = b"", True
+            rest = b""
         rest += chunk[cut:]
     if rest:
         yield rest

@@ -2,16 +2,21 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 
-from subsim.dump_names import DumpKind, days_in_name, is_dump_name, kind_in_name
+from subsim.dump_names import DumpKind, days_in_name, is_dump_name, is_side_file_name, kind_in_name
 from subsim.errors import SubsimError, raise_if_transient
 from subsim.ingest.checksums import Checksums
 from subsim.ingest.decoding import BadDump
+from subsim.ingest.layouts.recognition import OtherContent, recognise
 from subsim.periods import month_of
+
+# Files that mark a store, a release and an Airflow folder. Nothing in those is a dump.
+OUR_OWN_FOLDERS = ({"pseudonym.key"}, {"manifest.json", "datapackage.json"}, {"airflow.cfg"})
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,9 @@ class Dump:
         return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{listed}"
 
 
-def stamp_now(path: Path) -> str | None:
+def stamp_now(path: Path, checksums: Checksums | None = None) -> str | None:
     """The stamp of the file at a path, if one is there."""
-    return Dump(path, Checksums().of(path)).stamp() if path.is_file() else None
+    return Dump(path, (checksums or Checksums()).of(path)).stamp() if path.is_file() else None
 
 
 @dataclass
@@ -72,12 +77,12 @@ def _files(folder: Path) -> Iterator[Path]:
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         real = Path(parent).resolve()
-        # A home holds its own store, whose files are no dumps; a link may lead in a circle.
-        if real in seen or "pseudonym.key" in names:
+        # A link may lead in a circle.
+        if real in seen or any(marks <= set(names) for marks in OUR_OWN_FOLDERS):
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "_temporary")))
         yield from (real / name for name in sorted(names))
 
 
@@ -86,14 +91,34 @@ def located(path: Path) -> Path:
     return path.expanduser().parent.resolve() / path.name
 
 
-def discover(paths: Iterable[Path]) -> DiscoveredFiles:
-    """The dumps in these folders, at any depth. A file that is named outright is always one."""
+@lru_cache(maxsize=100_000)
+def _holds_data(path: Path, stamp: str, columns: tuple[tuple[str, str], ...]) -> bool:
+    """The stamp is only there to renew the answer, for a sensor that keeps asking."""
+    try:
+        return recognise(path, dict(columns)).is_wanted
+    except BadDump as problem:
+        return not isinstance(problem, OtherContent)  # reading it will say what is wrong
+
+
+def _is_dump(path: Path, columns: Mapping[str, str], held: Container[str]) -> bool:
+    if is_side_file_name(path.name) or not path.is_file():
+        return False
+    if is_dump_name(path.name) or str(path) in held:
+        return True
+    return _holds_data(path, Dump(path).stamp(), tuple(columns.items()))
+
+
+def discover(
+    paths: Iterable[Path], columns: Mapping[str, str] = {}, held: Container[str] = ()
+) -> DiscoveredFiles:
+    """The dumps in these folders, at any depth. A file that is named outright is always one.
+
+    So is a file at a path that comments are `held` from, since it may be a damaged replacement.
+    """
     wanted: dict[Path, bool] = {}
     for path in paths:
         if path.is_dir():
-            wanted = {
-                file: is_dump_name(file.name) and file.is_file() for file in _files(path)
-            } | wanted
+            wanted = {file: _is_dump(file, columns, held) for file in _files(path)} | wanted
         elif path.is_file():
             wanted[located(path)] = True
         else:

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 
 from subsim import quality
 from subsim.errors import SubsimError
+from subsim.ingest.checksums import Checksums
 from subsim.ingest.decoding import BadDump
 from subsim.ingest.discovery import DiscoveredFiles, Dump, discover, located, stamp_now
+from subsim.ingest.layouts.recognition import recognise
 from subsim.ingest.limits import check_ingest
+from subsim.ingest.remarks import remarks
 from subsim.release.methods import replacement_note
 from subsim.runtime.tasks import Runner
 from subsim.store.ledger import Ledger, Skipped
@@ -26,7 +29,7 @@ LOST = (
 
 @lru_cache(maxsize=1)
 def files_given(plan: Plan) -> DiscoveredFiles:
-    return discover(plan.request.paths)
+    return discover(plan.request.paths, plan.settings.columns, plan.ledger.holders())
 
 
 def _named_outright(plan: Plan) -> set[str]:
@@ -35,51 +38,69 @@ def _named_outright(plan: Plan) -> set[str]:
     return {str(located(path)) for path in plan.request.paths if by_person}
 
 
+def _has_columns(source: Source, path: Path, setting: dict[str, str]) -> bool:
+    """False if the setting chooses other columns than the source has. Without one, any will do."""
+    if not setting or setting == source.columns:
+        return True
+    try:
+        return recognise(path, setting).chosen in ({}, source.columns)
+    except BadDump:
+        return True
+
+
 def new_dumps(plan: Plan) -> dict[Dump, str]:
     """The dumps that are new or have been written to, with their stamps."""
     holders, skipped, named = plan.ledger.holders(), plan.ledger.skipped, _named_outright(plan)
+    columns = plan.settings.columns
 
     def is_known(path: str, stamp: str) -> bool:
-        if path in skipped:
-            return skipped[path].stamp == stamp and path not in named
-        return path in holders and all(s.is_current(path, stamp) for s in holders[path])
+        if file := skipped.get(path):
+            may_be_mended = file.failure and columns and columns != file.columns
+            return file.stamp == stamp and path not in named and not may_be_mended
+        return path in holders and all(
+            source.is_current(path, stamp) and _has_columns(source, Path(path), columns)
+            for source in holders[path]
+        )
 
     stamps = {dump: dump.stamp() for dump in files_given(plan).dumps}
     return {dump: stamp for dump, stamp in stamps.items() if not is_known(str(dump.path), stamp)}
 
 
-def is_unchanged(path: str, file: Skipped) -> bool:
-    stamp = stamp_now(Path(path))
+def is_unchanged(path: str, file: Skipped, checksums: Checksums | None = None) -> bool:
+    stamp = stamp_now(Path(path), checksums)
     return stamp is not None and file.stamp in (stamp, "")
 
 
 def blocking_failures(plan: Plan) -> dict[str, str]:
     """By path. A monthly run fails on its own bad dumps; a release fails on any."""
-    ledger, every = plan.ledger, plan.request.for_release
+    ledger, every, checksums = plan.ledger, plan.request.for_release, Checksums()
     given = {str(dump.path) for dump in files_given(plan).dumps}
     lost = {path: LOST for paths in ledger.lost.values() for path in paths if every}
     return lost | {
         path: file.failure
         for path, file in ledger.skipped.items()
-        if file.failure and (path in given or (every and is_unchanged(path, file)))
+        if file.failure and (path in given or (every and is_unchanged(path, file, checksums)))
     }
 
 
 def skipped_as_forgotten(ledger: Ledger) -> list[Path]:
     forgotten = sorted(path for path, file in ledger.skipped.items() if not file.failure)
-    return [Path(path) for path in forgotten if is_unchanged(path, ledger.skipped[path])]
+    checksums = Checksums()
+    return [Path(path) for path in forgotten if is_unchanged(path, ledger.skipped[path], checksums)]
 
 
 def read_new_dumps(plan: Plan, run: Runner) -> int:
     """Update the ledger. Return how many dumps had to be read."""
     ledger, stamps, asked = plan.ledger, new_dumps(plan), _named_outright(plan)
-    arriving, unread = _split_known(ledger, stamps, asked)
+    columns = plan.settings.columns
+    arriving, unread = _split_known(ledger, stamps, asked, columns)
     for dump, outcome in _read(plan, unread, stamps, run).items():
         if isinstance(outcome, BadDump):
             # A file that could not be opened gets no stamp, so every run tries it again.
             stamp = stamps[dump] if outcome.sha256 else ""
-            failed = Skipped(stamp=stamp, sha256=outcome.sha256, failure=str(outcome))
-            ledger.skipped[str(dump.path)] = failed
+            ledger.skipped[str(dump.path)] = Skipped(
+                stamp=stamp, sha256=outcome.sha256, failure=str(outcome), columns=columns
+            )
         else:
             arriving[dump] = outcome
     # The shortest name first, so that a source is named after its original and not a copy.
@@ -91,7 +112,7 @@ def read_new_dumps(plan: Plan, run: Runner) -> int:
 
 
 def _split_known(
-    ledger: Ledger, stamps: dict[Dump, str], asked: set[str]
+    ledger: Ledger, stamps: dict[Dump, str], asked: set[str], columns: dict[str, str]
 ) -> tuple[dict[Dump, Source], list[Dump]]:
     """Return the dumps whose rows are already here, and those to read. Skip forgotten ones."""
     forgotten = ledger.forgotten
@@ -108,7 +129,11 @@ def _split_known(
             sha256 = ""  # reading it will say why
         if str(dump.path) not in asked and (sha256 in forgotten or sha256 == forgotten_here):
             ledger.skipped[str(dump.path)] = Skipped(stamp=stamp, sha256=sha256)
-        elif sha256 in read and dump.matches_checksum(sha256):
+        elif (
+            sha256 in read
+            and dump.matches_checksum(sha256)
+            and _has_columns(read[sha256], dump.path, columns)
+        ):
             known[dump] = read[sha256]
         else:
             unread.append(dump)
@@ -126,12 +151,17 @@ def _read(
     quality.preload()
     # The largest first, so that the last task to finish is a short one.
     dumps = sorted(dumps, key=lambda dump: -dump.path.stat().st_size)
-    tasks = [partial(read_dump, dump, stamps[dump], plan.store, plan.sizes) for dump in dumps]
-    outcomes = dict(zip(dumps, run("reading dumps", tasks), strict=True))
-    for outcome in outcomes.values():
-        if isinstance(outcome, Source):
-            plan.store.source(outcome.id).wait_until_visible()
-    return outcomes
+    how = plan.settings.columns, plan.store, plan.sizes
+    outcomes = run("reading dumps", [partial(read_dump, d, stamps[d], *how) for d in dumps])
+
+    def source(source_id: str) -> Source:
+        (partition := plan.store.source(source_id)).wait_until_visible()
+        return Source.model_validate(partition.summary())
+
+    return {
+        dump: outcome if isinstance(outcome, BadDump) else source(outcome)
+        for dump, outcome in zip(dumps, outcomes, strict=True)
+    }
 
 
 def _refuse_mixing(sources: list[Source]) -> None:
@@ -150,15 +180,14 @@ def _accept(plan: Plan, arriving: dict[Dump, Source], stamps: dict[Dump, str], r
     revision = ledger.next_revision()
     arriving = {dump: _ledger_entry(ledger, source, revision) for dump, source in arriving.items()}
     holders, replacements = ledger.holders(), _compare_with_held(plan, arriving, run)
+    added = []
     for dump, new in arriving.items():
         path, replaced = str(dump.path), replacements.get(dump, [])
         if refusal := next(filter(None, (each.refusal for each in replaced)), None):
             refused = Skipped(stamp=stamps[dump], sha256=new.sha256, failure=refusal, refused=True)
             ledger.skipped[path] = refused
             continue
-        if not new.held and (aside := new.set_aside()):
-            told = ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in aside.items())
-            plan.warnings.append(f"Lines of {dump.path.name} were set aside ({told}).")
+        added += [new] * (not new.held)
         _register_source(ledger, dump, stamps[dump], new, revision)
         for old in holders.get(path, ()):
             if old is not new:
@@ -177,10 +206,11 @@ def _accept(plan: Plan, arriving: dict[Dump, Source], stamps: dict[Dump, str], r
         for source in sources:
             if source.held and not source.paths:  # its file moved to a path that refused it
                 ledger.update(source, paths={path: ""})
+    plan.warnings += remarks(added, plan.settings.measures)
 
 
 def _ledger_entry(ledger: Ledger, arriving: Source, revision: int) -> Source:
-    """The ledger's record of this content. If it was read in an older format, this replaces it."""
+    """The ledger's record of this content. If it was read in another way, this replaces it."""
     known = ledger.readings.setdefault(arriving.sha256, arriving)
     if known.id == arriving.id:
         return known
@@ -194,12 +224,13 @@ def _compare_with_held(
 ) -> dict[Dump, list["Replacement"]]:
     """For each dump that has overwritten the last file of a held source, what it would lose."""
     holders, contents = plan.ledger.holders(), {source.sha256 for source in arriving.values()}
+    checksums = Checksums()
     overwritten = [
         (dump, old)
         for dump in arriving
         for old in holders.get(str(dump.path), ())
         if old.sha256 not in contents
-        if not any(stamp_now(Path(path)) == stamp for path, stamp in old.paths.items())
+        if not any(stamp_now(Path(p), checksums) == stamp for p, stamp in old.paths.items())
     ]
     if not overwritten:
         return {}

@@ -14,6 +14,7 @@ import polars as pl
 
 from subsim.hashing.keys import KeyRange, parts_for, weight_by_bucket
 from subsim.ingest.comments import IDENTITY, IS_AUTHORLESS, ROW_BYTES, is_placeholder, scan_comments
+from subsim.ingest.completeness import Mark, hourly_marks
 from subsim.runtime.tasks import Runner, TaskSizes, run_grouped
 from subsim.store.files import part, scan, write_frame
 
@@ -24,22 +25,28 @@ PLACE = ["subreddit_key", "source", "line"]
 class Search(NamedTuple):
     files: list[Path]
     rows: int
+    dated_sources: list[int]  # those that are monthly or daily dumps
 
 
 class Repeats(NamedTuple):
     files: list[Path]
-    duplicates: pl.DataFrame  # how many, by source
+    duplicates: int
     weights: np.ndarray  # of the month's comments, by bucket of subreddits
+    marks: list[Mark]  # of its monthly and daily dumps
 
 
-def _list(files: list[Path], ids: Path, bodies: Path) -> np.ndarray:
+def _list(
+    files: list[Path], dated_sources: list[int], ids: Path, bodies: Path
+) -> tuple[np.ndarray, pl.DataFrame]:
     flags = {"is_placeholder": is_placeholder(), "is_authorless": IS_AUTHORLESS}
-    columns = *PLACE, "body_key", "body_bytes", "created", "id_key"
+    columns = *PLACE, "body_key", "body_bytes", "created", "id", "id_key"
     rows = scan_comments(files).select(*columns, **flags).collect()
     write_frame(rows.select(*PLACE, "id_key", "created", *flags).sort("id_key"), ids)
     long = rows.filter(pl.col("body_bytes") >= SHORTEST_COPY)
     write_frame(long.select(*PLACE, "body_key", "id_key", "created").sort("body_key"), bodies)
-    return weight_by_bucket(rows["subreddit_key"], rows["body_bytes"] + ROW_BYTES)
+    dated = rows.select("created", "id").filter(rows["source"].is_in(dated_sources))
+    weights = weight_by_bucket(rows["subreddit_key"], rows["body_bytes"] + ROW_BYTES)
+    return weights, hourly_marks(dated)
 
 
 def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
@@ -49,7 +56,7 @@ def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
     return rows.filter(pl.col(key).is_in(repeated.implode())).collect()
 
 
-def _search(ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path) -> pl.DataFrame:
+def _search(ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path) -> int:
     """List the repeats in one range of ids and of bodies.
 
     Of a comment's duplicates, the one kept has text, then an author, then the lowest source hash
@@ -63,7 +70,7 @@ def _search(ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path) -> p
     copied_texts = alike.filter(~is_original).select(PLACE)
     repeats = [duplicates.with_columns(duplicate=True), copied_texts.with_columns(duplicate=False)]
     write_frame(pl.concat(repeats).sort("subreddit_key"), out)
-    return duplicates.group_by("source").len("duplicates")
+    return len(duplicates)
 
 
 def find_repeats(
@@ -71,14 +78,14 @@ def find_repeats(
 ) -> dict[Path, Repeats]:
     """Write each month's repeats into its folder."""
     listing, searching, outs = {}, {}, {}
-    for folder, (files, rows) in searches.items():
+    for folder, (files, rows, dated) in searches.items():
         groups = min(len(files), parts_for(rows, sizes.ids // 4))
         ids, bodies = (
-            [part(scratch, f"{folder.name}-{listed}", n) for n in range(groups)]
-            for listed in ("ids", "bodies")
+            [part(scratch, f"{folder.name}-{name}", n) for n in range(groups)]
+            for name in ("ids", "bodies")
         )
         listing[folder] = [
-            partial(_list, files[n::groups], ids[n], bodies[n]) for n in range(groups)
+            partial(_list, files[n::groups], dated, ids[n], bodies[n]) for n in range(groups)
         ]
         ranges = KeyRange().split(parts_for(rows, sizes.ids))
         outs[folder] = [part(folder, "repeats", n) for n in range(len(ranges))]
@@ -86,8 +93,9 @@ def find_repeats(
             partial(_search, ids, bodies, keys, out)
             for keys, out in zip(ranges, outs[folder], strict=True)
         ]
-    weights = run_grouped(run, "listing ids", listing)
-    return {
-        folder: Repeats(outs[folder], pl.concat(duplicates), np.sum(weights[folder], axis=0))
-        for folder, duplicates in run_grouped(run, "finding repeats", searching).items()
-    }
+    listed, found = run_grouped(run, "listing ids", listing), {}
+    for folder, duplicates in run_grouped(run, "finding repeats", searching).items():
+        weights, marks = zip(*listed[folder], strict=True)
+        hourly = hourly_marks(pl.concat(marks)).rows()
+        found[folder] = Repeats(outs[folder], sum(duplicates), np.sum(weights, axis=0), hourly)
+    return found

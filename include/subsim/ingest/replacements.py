@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from subsim.hashing.keys import KeyRange, parts_for
-from subsim.ingest.comments import IDENTITY, scan_comments
+from subsim.hashing.keys import KeyRange, cut_evenly, parts_for
+from subsim.ingest.comments import IDENTITY, SMALL_MONTHS, in_months, scan_comments
 from subsim.runtime.tasks import Runner, TaskSizes, run_grouped
 from subsim.store.files import part, scan, write_frame
 from subsim.store.home import Partition, Store
@@ -22,7 +23,8 @@ CHANCE = 0.001  # a run of missing comments less likely than this means a cut fi
 class Replacement:
     old: Source
     draft: Path
-    files: dict[str, list[Path]]  # by month: the comments that the new source lacks
+    files: list[Path]  # of the comments that the new source lacks
+    months: list[str]
     earlier_rows: int
     lacking: int
     lost_tail: int
@@ -49,18 +51,23 @@ class Replacement:
         if not self.lacking:
             return None
         kept = Partition(store.source(source.id).path / f"lacking-{self.draft.name}")
-        kept.commit(self.draft, list(self.files), (f for fs in self.files.values() for f in fs))
+        kept.commit(self.draft, self.months, self.files)
         return Lacking(folder=kept.id, rows=self.lacking, earlier_rows=self.earlier_rows)
 
 
 def _compare(
-    old: list[Path], lacked: list[Path], new: list[Path], keys: KeyRange, out: Path
+    old: list[Path],
+    lacked: list[Path],
+    new: list[Path],
+    months: list[str],
+    keys: KeyRange,
+    out: Path,
 ) -> pl.DataFrame:
-    """Write the rows of some subreddits that are missing now, and return one row of figures."""
+    """Write the missing rows of some months and subreddits, and return one row of figures."""
 
     def rows(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
         none = pl.LazyFrame(schema=dict.fromkeys([*IDENTITY, "line"], pl.Int64))
-        inside = keys.holds("subreddit_key")
+        inside = keys.holds("subreddit_key") & in_months(months[0], months[-1])
         return pl.concat(
             [none, *(frame.filter(inside).select(*IDENTITY, "line") for frame in frames)]
         )
@@ -97,29 +104,37 @@ def _lost_tail(figures: pl.DataFrame, lacking: list[Path]) -> int:
     return tail if share_elsewhere**tail < CHANCE else 0
 
 
+def _files(partition: Partition, months: list[str]) -> list[Path]:
+    return [
+        file for file in partition.files() if file.name.split(".")[0] in (*months, SMALL_MONTHS)
+    ]
+
+
 def compare(
     pairs: Sequence[tuple[Source, Source]], store: Store, sizes: TaskSizes, run: Runner
 ) -> list[Replacement]:
     """What each new source, the second of its pair, would lose by replacing the first."""
     drafts = [store.draft() for _ in pairs]
-    files: list[dict[str, list[Path]]] = [{} for _ in pairs]
+    files: list[list[Path]] = [[] for _ in pairs]
     tasks: dict[int, list[partial[pl.DataFrame]]] = {n: [] for n in range(len(pairs))}
+    months = []
     for n, (old, new) in enumerate(pairs):
         before, after = store.source(old.id), store.source(new.id)
         lacked = Partition(before.path / old.lacking.folder) if old.lacking else None
-        for month in sorted({*old.rows, *new.rows, *(lacked.summary() if lacked else ())}):
-            rows = old.rows.get(month, 0) + new.rows.get(month, 0)
-            ranges = KeyRange().split(parts_for(rows, sizes.ids))
-            files[n][month] = [part(drafts[n], month, number) for number in range(len(ranges))]
-            inputs = before.files(month), lacked.files(month) if lacked else [], after.files(month)
-            tasks[n] += [
-                partial(_compare, *inputs, keys, out)
-                for keys, out in zip(ranges, files[n][month], strict=True)
-            ]
+        months.append(sorted({*old.rows, *new.rows, *(lacked.summary() if lacked else ())}))
+        rows = np.array([old.rows.get(month, 0) + new.rows.get(month, 0) for month in months[n]])
+        for start, stop in cut_evenly(rows, sizes.ids):
+            some = months[n][start:stop]
+            inputs = _files(before, some), lacked.files() if lacked else [], _files(after, some)
+            for keys in KeyRange().split(parts_for(rows[start:stop].sum(), sizes.ids)):
+                files[n].append(part(drafts[n], "lacking", len(files[n])))
+                tasks[n].append(partial(_compare, *inputs, some, keys, files[n][-1]))
     found = []
     for n, by_task in run_grouped(run, "comparing replacements", tasks).items():
         figures = pl.concat(by_task)
-        tail = _lost_tail(figures, [path for paths in files[n].values() for path in paths])
-        earlier_rows, lacking = figures.select("earlier_rows", "lacking").sum().row(0)
-        found.append(Replacement(pairs[n][0], drafts[n], files[n], earlier_rows, lacking, tail))
+        counts = (
+            *figures.select("earlier_rows", "lacking").sum().row(0),
+            _lost_tail(figures, files[n]),
+        )
+        found.append(Replacement(pairs[n][0], drafts[n], files[n], months[n], *counts))
     return found

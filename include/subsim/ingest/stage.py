@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from subsim.errors import SubsimError
 from subsim.ingest import intake
-from subsim.messages import counted
+from subsim.messages import counted, some
 from subsim.runtime.tasks import Runner
 from subsim.store.plan import Plan
 
@@ -32,9 +32,8 @@ class DumpReport(BaseModel):
         )
 
     def lines(self) -> list[str]:
-        lines = [f"Passed over, as not a dump: {path}" for path in self.passed_over[:10]]
-        if len(self.passed_over) > 10:
-            lines.append(f"Passed over {len(self.passed_over) - 10} more files.")
+        others = some([path.name for path in self.passed_over], 10)
+        lines = [f"Passed over, as not comments: {others}."] if others else []
         lines += map(forgotten_line, self.forgotten)
         if self.dumps_found:
             dumps = counted(self.dumps_found, "dump")
@@ -57,7 +56,8 @@ def ingest(plan: Plan, run: Runner) -> dict[str, int]:
     read = intake.read_new_dumps(plan, run)
     if failed := intake.blocking_failures(plan):
         raise SubsimError(
-            "\n".join(f"{path} {failure}" for path, failure in failed.items())
+            "\n".join(f"{path} {failure}" for path, failure in list(failed.items())[:20])
+            + f"\n`subsim status` lists all {len(failed):,} that failed." * (len(failed) > 20)
             + "\nNothing is published meanwhile, and the work on other files is kept. To go on "
             "without a damaged file, move it out of the folder or `subsim forget` it."
         )

@@ -47,11 +47,16 @@ def own_evidence() -> pl.Expr:
     hinted = pl.col("subreddit").str.contains(ADULT_NAME) | pl.col("nsfw").fill_null(False)
     explicit = pl.col("explicit_words") + hinted * HINTED_RATE * PRIOR_WORDS
     inferred = (explicit / (pl.col("words") + PRIOR_WORDS) / ADULT_RATE).clip(0, 1)
-    return pl.when(_by_submissions()).then(pl.col("nsfw").cast(pl.Float64)).otherwise(inferred)
+    return _stated().cast(pl.Float64).fill_null(inferred)
 
 
 def _by_submissions() -> pl.Expr:
-    return pl.col("n_submissions").fill_null(0) >= ENOUGH_SUBMISSIONS
+    return pl.when(pl.col("n_submissions") >= ENOUGH_SUBMISSIONS).then("nsfw")
+
+
+def _stated() -> pl.Expr:
+    """What Reddit itself says, if anything. Where metadata and submissions differ, it is adult."""
+    return pl.max_horizontal("over18", _by_submissions())
 
 
 def mark(subreddits: pl.DataFrame, nearest: pl.DataFrame) -> pl.DataFrame:
@@ -61,7 +66,8 @@ def mark(subreddits: pl.DataFrame, nearest: pl.DataFrame) -> pl.DataFrame:
     around = nearest.join(theirs, "neighbor").group_by("subreddit").agg(around=pl.mean("theirs"))
     # A subreddit with no neighbours needs more evidence of its own.
     inferred = ((own + pl.col("around").fill_null(own / 2)) / 2).round(9) >= THRESHOLD
-    adult = pl.when(_by_submissions()).then("nsfw").otherwise(inferred)
-    source = pl.when(_by_submissions()).then(pl.lit("submissions")).otherwise(pl.lit("inferred"))
+    adult = _stated().fill_null(inferred)
+    sources = {"metadata": pl.col("over18"), "submissions": _by_submissions(), "inferred": adult}
+    source = pl.coalesce(pl.when(says == adult).then(pl.lit(by)) for by, says in sources.items())
     subreddits = subreddits.join(around, "subreddit", "left", maintain_order="left")
     return subreddits.with_columns(adult=adult, adult_source=source)

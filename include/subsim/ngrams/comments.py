@@ -5,9 +5,10 @@ import polars as pl
 
 from subsim.hashing.keys import weight_by_bucket
 from subsim.ingest.comments import IS_AUTHORLESS, IS_PROFILE, MonthComments, MonthShard, shards
-from subsim.ingest.months import source_files
+from subsim.ingest.months import own_files
 from subsim.ngrams.speakers import NOBODY, footer_keys
 from subsim.store.files import scan
+from subsim.store.home import GATHERED
 from subsim.store.plan import Plan
 
 SHARED_ACCOUNT = r"^automoderator$|-modteam$"
@@ -42,7 +43,8 @@ def month_in_shards(
     """Shards of a size that suits tasks which each keep `share` of the text."""
     held = plan.months["comments"][name]
     activity = scan(held.files("activity")).select("subreddit_key", "bytes").collect()
-    month = MonthComments(name, source_files(plan, "comments", name), held.files("repeats"))
+    files = [*own_files(plan, "comments", name), *held.files(GATHERED)]
+    month = MonthComments(name, files, held.files("repeats"))
     weights, usual = weight_by_bucket(*activity), plan.sizes.text_bytes
     # At least two shards unless the month is small, so that it keeps two cores busy.
     limit = np.clip(weights.sum() // 2 + 1, usual // 4, usual)

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import psutil
 
+from subsim.dump_names import UNFINISHED
 from subsim.ingest.discovery import Dump, discover
 from subsim.ingest.stage import DumpReport
 from subsim.periods import month_days
-
-# Browsers and aria2 keep such a file beside one that they have not finished.
-MARKERS = (".part", ".aria2", ".crdownload")
+from subsim.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -56,16 +55,16 @@ def _sign_of_arriving(path: Path, quiet_seconds: float, being_written: set[str])
         return f"it changed in the last {quiet_seconds:g} s"
     if str(path.resolve()) in being_written:
         return "a program has it open for writing"
-    if any(path.with_name(path.name + marker).exists() for marker in MARKERS):
+    if any(path.with_name(path.name + marker).exists() for marker in UNFINISHED):
         return "a partial download lies beside it"
     if _has_holes(path, stat.st_size):
         return "parts of it have not been written"
     return None
 
 
-def scan_folder(folder: Path, quiet_seconds: float, month: str | None = None) -> Arrivals:
-    """The dumps in the folder, or those named for one month."""
-    found = discover([folder])
+def scan_folder(settings: Settings, quiet_seconds: float, month: str | None = None) -> Arrivals:
+    """The dumps in the watched folder, or those named for one month."""
+    found = discover([settings.dumps], settings.columns)
     dumps = [dump for dump in found.dumps if month in (None, dump.month)]
     being_written = _open_for_writing() if dumps else set()
     arrivals = Arrivals({}, {}, [path for path in found.passed_over if (month or "") in path.name])

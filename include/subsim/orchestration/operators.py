@@ -93,12 +93,12 @@ class StageOperator(SparkSubmitOperator):
     def _arrivals(self, context: Context, settings: Settings) -> Arrivals:
         month = run_month(context) if self.dag_id == MONTHLY_INGEST else None
         quiet = options.QUIET.total_seconds()
-        arrivals = scan_folder(settings.dumps, quiet, month)
+        arrivals = scan_folder(settings, quiet, month)
         if arrivals.arriving and (month or run_origin(context) != "schedule"):
             # Someone who copies files in and then starts a run wants those files, so wait once.
             log.info("%s Looking again in %g s.", " ".join(arrivals.lines()), quiet)
             time.sleep(quiet)
-            return scan_folder(settings.dumps, quiet, month)
+            return scan_folder(settings, quiet, month)
         return arrivals
 
     def _submit(self, context: Context, job: JobRequest, folder: Path) -> pipeline.Summary:

@@ -19,11 +19,11 @@ from subsim.orchestration.params import check_params, run_month
 
 async def _scans(month: str | None = None) -> AsyncIterator[Arrivals]:
     quiet = options.QUIET.total_seconds()
-    folder = (await asyncio.to_thread(dag_settings)).dumps
+    settings = await asyncio.to_thread(dag_settings)
     said: list[str] = []
     while True:
         try:
-            arrivals = await asyncio.to_thread(scan_folder, folder, quiet, month)
+            arrivals = await asyncio.to_thread(scan_folder, settings, quiet, month)
         except (SubsimError, TransientError, OSError) as error:
             # A share that is unmounted for an hour should not end a wait of weeks.
             news = [str(error)]
@@ -89,7 +89,7 @@ class DumpSensor(BaseSensorOperator):
             if not context["dag_run"].note:
                 context["ti"].update_dagrun_note(f"The comments of {month}.")
             log.info("Looking for the comments of %s in %s.", month, settings.dumps)
-            arrivals = scan_folder(settings.dumps, options.QUIET.total_seconds(), month)
+            arrivals = scan_folder(settings, options.QUIET.total_seconds(), month)
             if arrivals.completes(month):
                 return self.arrived(context, [dump.path.name for dump in arrivals.settled])
             held = any(m.month == month and m.complete for m in status(settings).months)

@@ -30,7 +30,7 @@ class Audit(BaseModel):
 
 
 def _misnamed_dumps(settings: Settings) -> list[str]:
-    found = discover(filter(Path.exists, [settings.dumps]))
+    found = discover(filter(Path.exists, [settings.dumps]), settings.columns)
     accounted_for = {None, *(dump.month for dump in found.dumps)}
     misnamed = [p.name for p in found.passed_over if month_in_name(p.name) not in accounted_for]
     advice = "If one is a whole dump, give it a name such as RC_2019-10.zst."

@@ -1,53 +1,23 @@
 """Gathering a run's tables, and what it says about itself, to be checked and published."""
 
-from collections import Counter
+from datetime import date
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from subsim import __version__
 from subsim.analysis.clusters import with_lasting_ids
-from subsim.periods import DAY, by_month
+from subsim.ingest.days import Day, dumped_days
+from subsim.periods import DAY, by_month, month_days
+from subsim.quality.coverage import completeness, coverage
 from subsim.release.candidate import Candidate, Input, MonthCoverage, Provenance
-from subsim.release.contracts import CONTRACTS, DROPPED
+from subsim.release.contracts import CONTRACTS
 from subsim.similarity.weeks import weekly_tables, weeks
 from subsim.store.files import empty_table, write_table
 from subsim.store.plan import Plan
-from subsim.store.sources import Source, source_number
+from subsim.store.sources import Source
 from subsim.tfidf.selection import active_weeks
-
-
-def _coverage(plan: Plan) -> pl.DataFrame:
-    """Lines read come from reading the dumps; what was kept, from counting the store."""
-    period = by_month(plan.period)
-    line_counts: dict[tuple[int, str], Counter[str]] = {}
-    for kind, months in plan.months.items():
-        for month, partition in months.items():
-            summary = partition.summary()
-            for source, duplicates in summary["duplicates"]:
-                line_counts.setdefault((source, month), Counter())["dropped_duplicate"] = duplicates
-            for source, week, profile, kept in summary["kept"]:
-                counter = line_counts.setdefault((source, month), Counter())
-                counter["kept"] += kept
-                if profile:
-                    counter["kept_on_profiles"] += kept
-                elif kind == "comments" and week not in period.get(month, ()):
-                    counter["kept_outside_period"] += kept
-    counts = ["kept", "kept_on_profiles", "kept_outside_period", *(c.name for c in DROPPED)]
-    rows = []
-    for source in plan.ledger.sources.values():
-        for month in {*source.rows, *source.dropped}:
-            dropped = source.dropped.get(month, {})
-            counter = line_counts.get((source_number(source.sha256), month), Counter())
-            counter.update({f"dropped_{reason}": lines for reason, lines in dropped.items()})
-            rows.append(
-                {"source": source.name, "source_sha256": source.sha256, "kind": source.kind}
-                | {"month": month or None}
-                | {"lines_read": source.rows.get(month, 0) + sum(dropped.values())}
-                | {name: counter[name] for name in counts}
-            )
-    coverage = pl.DataFrame(rows, empty_table("coverage").schema)
-    return coverage.sort("source", "source_sha256", "month")
 
 
 def _input(source: Source) -> Input:
@@ -67,12 +37,19 @@ def _planned_rows(plan: Plan) -> dict[str, int]:
     return planned
 
 
-def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
+def _estimates(month: str, days: dict[date, Day]) -> dict[str, Any]:
+    known = [days[day] for day in month_days(month) if day in days and days[day].share is not None]
+    made = sum(day.made or 0 for day in known)
+    share = Day(sum(day.held for day in known), made).share
+    return {"share_held": share, "thin_days": sum(day.is_thin for day in known)}
+
+
+def _provenance(plan: Plan, lines: pl.DataFrame, days: dict[date, Day]) -> Provenance:
     assert plan.phrase_list is not None
     sources = sorted(plan.ledger.sources.values(), key=lambda source: source.name)
     active = active_weeks(plan)
     counted = pl.col("kept") - pl.col("kept_on_profiles") - pl.col("kept_outside_period")
-    comments = dict(coverage.filter(kind="comments").group_by("month").agg(counted.sum()).rows())
+    comments = dict(lines.filter(kind="comments").group_by("month").agg(counted.sum()).rows())
     whole = {week.month for week in plan.period if week.first.day == 1}
     whole &= {week.month for week in plan.period if (week.last + DAY).day == 1}
     facts = {month: held.summary()["facts"] for month, held in plan.months["comments"].items()}
@@ -90,6 +67,7 @@ def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
                 n_comments=comments[m],
                 complete=m in whole and plan.is_complete(m),
                 days_with_comments=facts[m]["days_with_comments"],
+                **_estimates(m, days),
             )
             for m in by_month(active)
         ],
@@ -102,8 +80,9 @@ def _provenance(plan: Plan, coverage: pl.DataFrame) -> Provenance:
 
 def make_candidate(plan: Plan, folder: Path) -> Candidate:
     assert plan.phrase_list is not None
-    coverage = _coverage(plan)
-    tables = {"coverage": [write_table(coverage, "coverage", folder)]}
+    lines, days = coverage(plan), dumped_days(plan)
+    own = {"coverage": lines, "completeness": completeness(days)}
+    tables = {name: [write_table(rows, name, folder)] for name, rows in own.items()}
     for partition in filter(None, (plan.phrase_list, plan.tfidf, plan.similarity, plan.analysis)):
         tables |= {table: files for table in CONTRACTS if (files := partition.files(table))}
     for table in weekly_tables(plan.settings):
@@ -114,4 +93,4 @@ def make_candidate(plan: Plan, folder: Path) -> Candidate:
     matrices = {
         m: plan.similarity.path / f"{m}.feather" for m in sorted(plan.public_settings["matrices"])
     }
-    return Candidate(_provenance(plan, coverage), tables, matrices)
+    return Candidate(_provenance(plan, lines, days), tables, matrices)

@@ -7,9 +7,9 @@ import polars as pl
 from pydantic import BaseModel
 
 from subsim.errors import SubsimError
-from subsim.messages import some
+from subsim.messages import counted, some
 from subsim.periods import in_runs, missing_months, month_days, month_number
-from subsim.release.candidate import MonthCoverage
+from subsim.release.candidate import WHOLE_DAY, MonthCoverage
 from subsim.release.verdict import Check, Verdict, warning
 
 FIRST_ARCTIC_SHIFT_MONTH = "2023-04"
@@ -120,6 +120,12 @@ def series_checks(months: Sequence[MonthCoverage]) -> Iterator[Check]:
     partial = [month.month for month in held if not month.complete]
     text = "Some months are partial, as no monthly or daily dumps cover them in full: {}."
     yield warning("months", "partial months", len(partial), text.format(some(partial)))
+    thin: dict[str, float] = {
+        f"{month.month} ({counted(month.thin_days, 'day')})": month.thin_days for month in months
+    }
+    text = f"Going by the gaps in their ids, the dumps hold under {WHOLE_DAY:.0%} of Reddit's "
+    text += "comments on days of {}."
+    yield _worst("days that lack many of Reddit's comments", thin, 0, text)
     collectors = {month.month >= FIRST_ARCTIC_SHIFT_MONTH for month in held}
     text = (
         f"The period spans {FIRST_ARCTIC_SHIFT_MONTH}, when Arctic Shift took over from "

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
 
+from subsim.dump_names import DumpKind
+
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
 RELEASE_FORMAT = 2  # of releases and the catalog
+WHOLE_DAY = 0.75  # of Reddit's comments. No dump has all, since some subreddits are private
 
 # Who asked for the run. It decides which link the release may take.
 Origin = Literal["command", "schedule", "manual", "backfill"]
@@ -21,7 +24,8 @@ class Input(BaseModel):
     name: str
     sha256: str
     bytes: int
-    kind: Literal["comments", "submissions"]
+    kind: DumpKind
+    columns: dict[str, str] = {}  # the part of the `columns` setting that it was read with
     dropped_rows: int = 0  # that the files it replaced had, and it lacks
 
 
@@ -30,6 +34,8 @@ class MonthCoverage(BaseModel):
     n_comments: int
     complete: bool
     days_with_comments: int | None = None  # of the whole month as held
+    share_held: float | None = None  # of Reddit's comments, on the days that have an estimate
+    thin_days: int = 0  # those of them with under WHOLE_DAY
 
 
 class Provenance(BaseModel):

@@ -95,8 +95,8 @@ table(
     Column(
         "adult_source",
         TEXT,
-        "Whether its submissions say so, or that is inferred from text, name and neighbours.",
-        values=("submissions", "inferred"),
+        "What says so: its metadata, its submissions, or inference from text, name and neighbours.",
+        values=("metadata", "submissions", "inferred"),
         since=2,
     ),
     Column(
@@ -117,8 +117,15 @@ table(
 )
 
 DROPPED = (
-    Column("dropped_blank", COUNT, "Empty lines.", 0),
+    Column("dropped_blank", COUNT, "Empty lines, and a CSV file's header and title.", 0),
     Column("dropped_bad_json", COUNT, "Lines that are not one JSON object in UTF-8.", 0),
+    Column(
+        "dropped_bad_csv",
+        COUNT,
+        "Rows of CSV with too few or many cells, or a stray quote.",
+        0,
+        since=2,
+    ),
     Column("dropped_no_id", COUNT, "Rows with no usable id.", 0),
     Column("dropped_no_subreddit", COUNT, "Rows with no usable subreddit.", 0),
     Column("dropped_no_author", COUNT, "Submissions with no author.", 0),
@@ -132,13 +139,34 @@ table(
     "source_sha256 month",
     Column("source", TEXT, "File name of the dump."),
     Column("source_sha256", TEXT, "SHA-256 of the file."),
-    Column("kind", TEXT, "What the file holds.", values=("comments", "submissions")),
-    Column("month", TEXT, "YYYY-MM, UTC. Null for lines with no usable time.", nullable=True),
+    Column("kind", TEXT, "What the file holds.", values=("comments", "submissions", "subreddits")),
+    Column(
+        "month",
+        TEXT,
+        "YYYY-MM, UTC. Null for lines with no usable time, and for metadata.",
+        nullable=True,
+    ),
     Column("lines_read", COUNT, "Lines of the source that belong to the month.", 0),
     Column("kept", COUNT, "Distinct valid rows.", 0),
     *DROPPED,
     Column("kept_on_profiles", COUNT, "Of those kept, the rows on u_ profile pages.", 0),
     Column("kept_outside_period", COUNT, "Of the other kept rows, those outside the period.", 0),
+)
+
+table(
+    "completeness",
+    "The share of Reddit's comments that is held of each day of a monthly or daily dump.",
+    "day",
+    Column("day", pa.date32(), "UTC."),
+    replace(N_COMMENTS, meaning="Distinct valid comments, profile pages included."),
+    Column(
+        "share",
+        REAL,
+        "n_comments over the ids that Reddit gave out that day. Null if the ids are not serial.",
+        0,
+        1,
+        nullable=True,
+    ),
 )
 
 table(
@@ -235,7 +263,12 @@ table(
     WEEK,
     SUBREDDIT,
     N_COMMENTS,
-    Column("partial", pa.bool_(), "Monthly or daily dumps do not cover all seven days."),
+    Column(
+        "partial",
+        pa.bool_(),
+        "One of its days is outside the period or the monthly and daily dumps, has no comment, or "
+        "has under 75% of Reddit's comments.",
+    ),
     *(
         Column(
             f"density_{measure}",

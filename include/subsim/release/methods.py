@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from subsim.measures import MEASURES
-from subsim.messages import some
+from subsim.messages import counted, some
 from subsim.periods import missing_months
 from subsim.release.candidate import Provenance
 
@@ -28,6 +28,25 @@ def replacement_note(name: str, dropped_rows: int) -> str:
     )
 
 
+def percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.01 else f"{share:.3%}"
+
+
+def completeness_note(provenance: Provenance) -> str | None:
+    shares = {m.month: m.share_held for m in provenance.months if m.share_held is not None}
+    if not shares:
+        return None
+    low, high = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
+    held = f"{percent(shares[low])} of Reddit's comments in {low}"
+    if percent(shares[low]) != percent(shares[high]):
+        held = f"between {held} and {percent(shares[high])} in {high}"
+    elif len(shares) > 1:
+        held = f"{percent(shares[low])} of Reddit's comments in each month"
+    if others := len(provenance.months) - len(shares):
+        held += f"; {counted(others, 'month')} had no such estimate"
+    return f"Going by the gaps in comments' serial ids (Gaffney and Matias 2018), we held {held}."
+
+
 def methods_paragraph(provenance: Provenance) -> str:
     settings = provenance.settings
     parts = (_corpus(provenance), _features(provenance), _measures(provenance), _weekly(settings))
@@ -43,6 +62,8 @@ def _corpus(provenance: Provenance) -> Iterator[str]:
     )
     if missing := len(missing_months({m.month for m in provenance.months if m.n_comments})):
         yield f"We held no comments for {missing:,} of that period's months."
+    if held := completeness_note(provenance):
+        yield held
     if settings["included_subreddits"]:
         chosen = "the subreddits of a given list"
     else:
@@ -70,9 +91,11 @@ def _corpus(provenance: Provenance) -> Iterator[str]:
             "No comment had a known author, so we could not count people: each comment stood for "
             "one speaker, unless it was a copy."
         )
+    has_metadata = any(each.kind == "subreddits" for each in provenance.inputs)
     yield (
-        "A subreddit was marked adult if at least half of its submissions were over_18 or, with "
-        "too few of those, if its explicit words, its name and its neighbours' suggested so."
+        f"A subreddit was marked adult if {'its metadata said so, if ' if has_metadata else ''}"
+        "at least half of its submissions were over_18 or, with too little of such evidence, if "
+        "its explicit words, its name and its neighbours' suggested so."
     )
 
 

@@ -3,6 +3,9 @@
 REFERENCES = {
     "Church and Hanks 1990": "Church, K. W., and Hanks, P. (1990). Word association norms, mutual "
     "information, and lexicography. Computational Linguistics 16(1).",
+    "Gaffney and Matias 2018": "Gaffney, D., and Matias, J. N. (2018). Caveat emptor, "
+    "computational social science: large-scale missing data in a widely-published Reddit corpus. "
+    "PLOS ONE 13(7).",
     "Halko et al. 2011": "Halko, N., Martinsson, P. G., and Tropp, J. A. (2011). Finding structure "
     "with randomness: probabilistic algorithms for constructing approximate matrix decompositions. "
     "SIAM Review 53(2).",

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import polars as pl
 
+from subsim.ingest.days import dumped_days
 from subsim.measures import Feature
 from subsim.periods import DAY, WeekInMonth, by_month
 from subsim.release.contracts import WEEKLY_MEASURES
@@ -48,7 +49,7 @@ def weeks(plan: Plan) -> list[Week]:
     parts_by_week: dict[date, list[WeekInMonth]] = {}
     for part in active_weeks(plan):
         parts_by_week.setdefault(part.monday, []).append(part)
-    first, last = plan.period[0].first, plan.period[-1].last
+    whole_days = {day for day, its in dumped_days(plan).items() if its.held and not its.is_thin}
     # Language, adult marks and min_authors go by the whole period.
     selection = scan(selection_file(plan.tfidf.path))
     facts = selection.select("subreddit", "^.*language$", "n_authors", "^adult$").collect()
@@ -60,8 +61,7 @@ def weeks(plan: Plan) -> list[Week]:
         seen = activity(plan, by_month(parts)).filter(pl.col("n_comments") > 0)
         seen = choose(plan, seen.join(facts, "subreddit"), plan.settings.weekly_top_n)
         members = seen.filter("included").select("^subreddit.*$", "n_comments", "^.*language$")
-        days = [monday + n * DAY for n in range(7)]
-        cut = not all(first <= day <= last and day in plan.covered_days for day in days)
+        cut = not whole_days.issuperset(monday + n * DAY for n in range(7))
         counts = [(plan.counts[part.month].id, part.index) for part in parts]
         if len(members):
             names = members.select("subreddit", "other_language").rows()

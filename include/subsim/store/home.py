@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from subsim.messages import log
 from subsim.store.durable import PRIVATE_MODE, flush, make_folder, write_durably
 
 SUMMARY, LISTING = "summary.json", "files.json"
+GATHERED = "comments"  # the files of a month that hold copies of its sources' rows
 VISIBLE_WITHIN = 90  # seconds: NFS remembers for up to a minute that a name did not exist
 
 
@@ -64,9 +65,9 @@ class Partition:
     def summary(self) -> Any:
         return json.loads((self.path / SUMMARY).read_bytes())
 
-    def files(self, name: str) -> list[Path]:
+    def files(self, name: str | None = None) -> list[Path]:
         listed = json.loads((self.path / LISTING).read_bytes())
-        return [self.path / file for file in listed if file.startswith(f"{name}.")]
+        return [self.path / file for file in listed if not name or file.startswith(f"{name}.")]
 
     def commit(self, draft: Path, summary: Any, files: Iterable[Path]) -> None:
         for unfinished in draft.glob(".*"):
@@ -159,6 +160,12 @@ class Store:
         bin_ = self.draft()
         folder.rename(bin_ / folder.name)
         shutil.rmtree(bin_)
+
+    def discard_copies(self, months: Container[str]) -> None:
+        """Remove the derived partitions that may hold copies of these months' comments."""
+        for month in map(Partition, list(self.root.glob("derived/ingest/*"))):
+            if month.files(GATHERED) and month.summary()["facts"]["month"] in months:
+                self.discard(month.path)
 
     def source(self, source_id: str) -> Partition:
         return Partition(self.sources / source_id)

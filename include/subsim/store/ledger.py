@@ -31,6 +31,7 @@ class Skipped(BaseModel):
     stamp: str
     sha256: str | None = None
     failure: str | None = None
+    columns: dict[str, str] = {}  # the setting with which it failed
     refused: bool = False  # the failure is a replacement that would lose rows
 
 
@@ -99,7 +100,7 @@ class Ledger:
                     self.tombstones[entry.stem] = self._read_record(entry, Tombstone)
                 else:
                     found.append(self._read_record(entry / SUMMARY, Source))
-        # A dump that was read again in a newer format has two folders. The later change counts.
+        # A dump that was read again in another way has two folders. The later change counts.
         for source in sorted(found, key=lambda s: (s.sha256, s.revision, s.held)):
             self.readings[source.sha256] = source
         format1.describe_sources(self.readings.values(), self._format1, self.store)
@@ -193,6 +194,8 @@ class Ledger:
     def delete(self, sha256: str, forgotten: bool) -> None:
         """Delete a source's rows from the disk. Only `forget` and `prune --yes` come here."""
         self._unsaved.pop(sha256, None)
+        if forgotten and sha256 in self.readings:
+            self.store.discard_copies(self.readings[sha256].rows)
         known = self.readings.pop(sha256, None) or self.tombstones.get(sha256)
         revision = self.next_revision() if forgotten else known.revision if known else 0
         size = known.bytes if known else 0
@@ -201,7 +204,7 @@ class Ledger:
             self.store.discard(folder)
 
     def spare_folders(self) -> list[Path]:
-        """Rows that no release counts: replaced, refused, or read again in a newer format."""
+        """Rows that no release counts: replaced, refused, or read again in another way."""
         held = {source.id for source in self.sources.values()}
         folders = filter(Path.is_dir, self.store.sources.glob("[0-9a-f]*"))
         return sorted(folder for folder in folders if folder.name not in held)

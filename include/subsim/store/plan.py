@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from subsim import __version__
 from subsim.dump_names import DumpKind
@@ -120,7 +120,7 @@ class Plan:
 
     @cached_property
     def sources(self) -> dict[DumpKind, dict[str, list[Source]]]:
-        return {kind: self.ledger.months(kind) for kind in ("comments", "submissions")}
+        return {kind: self.ledger.months(kind) for kind in get_args(DumpKind)}
 
     @cached_property
     def months(self) -> dict[DumpKind, dict[str, Partition]]:
@@ -128,7 +128,8 @@ class Plan:
         months: dict[DumpKind, dict[str, Partition]] = {kind: {} for kind in self.sources}
         for kind, by_month in self.sources.items():
             for month, sources in by_month.items():
-                months[kind][month] = self.derived("ingest", month, [s.id for s in sources])
+                inputs = [s.id for s in sources], [s.id for s in sources if s.days]
+                months[kind][month] = self.derived("ingest", month, inputs)
         return months
 
     @cached_property
@@ -203,7 +204,7 @@ class Plan:
         settings, months = self.settings, list(self.months["comments"])
         if not months:
             raise NothingToPublish(
-                f"No comments are held. Put dumps such as RC_2019-10.zst in {settings.dumps}, or "
+                f"No comments are held. Put dumps or extracts in {settings.dumps}, or "
                 "name a folder that has some; `subsim sample DIR` writes some to try."
             )
         if not self.period:
@@ -246,7 +247,8 @@ class Plan:
     @cached_property
     def tfidf(self) -> Partition:
         """The choice of subreddits, and the period's term and author vectors."""
-        inputs = [each.id for each in (*self.counts.values(), *self.months["submissions"].values())]
+        marks = *self.months["submissions"].values(), *self.months["subreddits"].values()
+        inputs = [each.id for each in (*self.counts.values(), *marks)]
         adult_marks = self.with_adults and self.with_adults.similarity.id
         return self.derived("tfidf", inputs, self.period, adult_marks, self.pseudonym_key)
 

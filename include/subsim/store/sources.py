@@ -1,12 +1,15 @@
 """A source is the stored content of one dump: its rows, and a record of its history."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import date
+from functools import cached_property
 
 from pydantic import BaseModel
 
 from subsim.dump_names import DumpKind, days_in_name
 from subsim.periods import month_of
+from subsim.store.home import fingerprint
 
 # Of the store. A source in an older format stays usable, and is read again if its dump is at hand.
 STORE_FORMAT = 2
@@ -17,8 +20,12 @@ def source_number(sha256: str) -> int:
     return int(sha256[:15], 16)
 
 
-def source_id(sha256: str, format_version: int = STORE_FORMAT) -> str:
-    return sha256 if format_version == 1 else f"{sha256}.v{format_version}"
+def source_id(
+    sha256: str, format_version: int = STORE_FORMAT, columns: Mapping[str, str] | None = None
+) -> str:
+    """One file gives other rows if the `columns` setting chooses other columns of it."""
+    chosen = f".{fingerprint(columns)[:8]}" if columns else ""
+    return sha256 if format_version == 1 else f"{sha256}.v{format_version}{chosen}"
 
 
 class Lacking(BaseModel):
@@ -35,8 +42,12 @@ class Source(BaseModel):
     sha256: str
     bytes: int
     kind: DumpKind
+    columns: dict[str, str] = {}  # the part of the `columns` setting that it was read with
     synthetic: bool
+    zoneless: bool = False  # some times had no zone
+    has_authors: bool = True  # it has a column for them
     rows: dict[str, int]  # valid rows by month, repeats included
+    own_rows: dict[str, int] | None = None  # those in files of that month alone; None means all
     dropped: dict[str, dict[str, int]]  # lines by month ("" if unknown), then by reason
 
     # What has happened since.
@@ -49,13 +60,19 @@ class Source(BaseModel):
     replaced: list[str] = []  # the SHA-256 of each source that came before it at its path
     lacking: Lacking | None = None
 
-    @property
+    @cached_property
     def id(self) -> str:
-        return source_id(self.sha256, self.format_version)
+        return source_id(self.sha256, self.format_version, self.columns)
 
     @property
     def n_rows(self) -> int:
         return sum(self.rows.values())
+
+    def has_own_files(self, month: str) -> bool:
+        return self.own_rows is None or month in self.own_rows
+
+    def has_shared_rows(self, month: str) -> bool:
+        return self.own_rows is not None and self.rows[month] > self.own_rows.get(month, 0)
 
     def days_covered(self, name: str) -> list[date]:
         """The days that a file's name says it covers, if it has rows of that month."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from subsim.dump_names import DumpKind
 from subsim.errors import SubsimError
 from subsim.periods import WeekInMonth, by_month
 from subsim.store.files import part, scan
@@ -22,13 +23,23 @@ def activity(plan: Plan, weeks: dict[str, list[int]]) -> pl.DataFrame:
     return pl.concat(map(in_month, weeks)).group_by("subreddit", "subreddit_key").sum().collect()
 
 
-def submissions(plan: Plan) -> pl.DataFrame:
-    """Each subreddit's `n_submissions`, and whether it is `nsfw` by them."""
-    files = [f for month in plan.months["submissions"].values() for f in month.files("activity")]
-    none = pl.LazyFrame(schema={"subreddit": pl.String, "n": pl.Int64, "over_18": pl.Int64})
-    by_subreddit = (scan(files) if files else none).group_by("subreddit")
-    n = pl.col("n").sum()
-    return by_subreddit.agg(n_submissions=n, nsfw=2 * pl.col("over_18").sum() >= n).collect()
+def _rated(plan: Plan, kind: DumpKind, seen: pl.DataFrame) -> pl.DataFrame:
+    """Each subreddit's rows that say whether they are over_18, and how many are."""
+    files = [file for month in plan.months[kind].values() for file in month.files("activity")]
+    none = pl.LazyFrame(schema={"subreddit": pl.String, "rated": pl.Int64, "over_18": pl.Int64})
+    rows = (scan(files) if files else none).filter(pl.col("rated") > 0)
+    rows = rows.join(seen.lazy(), "subreddit", "semi")
+    return rows.group_by("subreddit").agg(pl.sum("rated", "over_18")).collect(engine="streaming")
+
+
+def with_reddits_marks(plan: Plan, seen: pl.DataFrame) -> pl.DataFrame:
+    """Add `n_submissions`, `nsfw` by those, and `over18` by the subreddit's own metadata."""
+    rated, over_18 = pl.col("rated"), pl.col("over_18")
+    submissions = _rated(plan, "submissions", seen).select(
+        "subreddit", n_submissions=rated, nsfw=2 * over_18 >= rated
+    )
+    metadata = _rated(plan, "subreddits", seen).select("subreddit", over18=over_18 > 0)
+    return seen.join(submissions, "subreddit", "left").join(metadata, "subreddit", "left")
 
 
 def choose(plan: Plan, seen: pl.DataFrame, top_n: int) -> pl.DataFrame:
@@ -56,9 +67,8 @@ def choose(plan: Plan, seen: pl.DataFrame, top_n: int) -> pl.DataFrame:
 
 def active_weeks(plan: Plan) -> list[WeekInMonth]:
     """The period's weeks that hold a comment."""
-    kept = {month: held.summary()["kept"] for month, held in plan.months["comments"].items()}
-    active = {(month, week) for month in kept for _, week, profile, _ in kept[month] if not profile}
-    return [week for week in plan.period if (week.month, week.index) in active]
+    active = {m: held.summary()["active_weeks"] for m, held in plan.months["comments"].items()}
+    return [week for week in plan.period if week.index in active[week.month]]
 
 
 def seen_subreddits(plan: Plan) -> pl.DataFrame:

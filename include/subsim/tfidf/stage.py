@@ -16,7 +16,12 @@ from subsim.runtime.tasks import Runner, Task
 from subsim.store.files import file_number, scan, write_frame, write_table
 from subsim.store.plan import Plan
 from subsim.tfidf.counts import PeriodCounts
-from subsim.tfidf.selection import seen_subreddits, select_subreddits, selection_file, submissions
+from subsim.tfidf.selection import (
+    seen_subreddits,
+    select_subreddits,
+    selection_file,
+    with_reddits_marks,
+)
 from subsim.tfidf.vectors import block_files, build_vectors, load_block, members_file, vector_files
 from subsim.tfidf.weights import top_terms, weighted_entries
 
@@ -67,9 +72,9 @@ def _describe_subreddits(plan: Plan, period: PeriodCounts, run: Runner) -> pl.Da
         for inside, share in period.split(seen)
     ]
     seen = (
-        seen.join(pl.concat(run("counting authors", counts)), "subreddit_key", "left")
+        with_reddits_marks(plan, seen)
+        .join(pl.concat(run("counting authors", counts)), "subreddit_key", "left")
         .join(text_facts(plan, run), "subreddit_key", "left")
-        .join(submissions(plan), "subreddit", "left")
         .with_columns(pl.col("n_authors", "words", "explicit_words").fill_null(0))
         .with_columns(adult_evidence=own_evidence())
     )

@@ -1,0 +1,84 @@
+"""Counting what becomes of a file's lines, and whether too many of them are unusable."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from subsim.ingest.decoding import COPY_AGAIN, BadDump
+from subsim.ingest.layouts.layout import Layout
+from subsim.ingest.rows import WRITE_TIMES_AS, Batch
+
+BAD_SHARE, BAD_LINES = 0.01, 10
+GIVE_UP_AFTER = 100_000  # lines, if not one of them is usable
+HARMLESS = {
+    "comments": ["blank", "wrong_kind"],
+    "submissions": ["blank", "wrong_kind", "no_subreddit", "no_author"],  # adverts have neither
+    "subreddits": ["blank", "no_subreddit"],
+}
+FIXES = {
+    "bad_json": "Each line must be one JSON object, in UTF-8.",
+    "bad_csv": "Each row needs as many cells as the header, and a cell with a quote, a separator "
+    "or a line break in it must be in quotes.",
+    "bad_time": WRITE_TIMES_AS,
+}
+
+
+def month_text(number: int | None) -> str:
+    return f"{number // 100}-{number % 100:02}" if number else ""
+
+
+@dataclass
+class LineCounts:
+    layout: Layout
+    lines: int = 0
+    bad: int = 0
+    first_bad: str = ""
+    fix: str = ""
+    valid: Counter[str] = field(default_factory=Counter)  # by month
+    dropped: dict[str, Counter[str]] = field(default_factory=dict)  # by month, then by reason
+    synthetic: bool = False
+    zoneless: bool = False
+    has_bodies: bool = False
+
+    def add(self, batch: Batch) -> None:
+        rows, bad = batch.rows, 0
+        for month, reason, count in rows.group_by("month", "reason").len().iter_rows():
+            if reason is None:
+                self.valid[month_text(month)] += count
+            else:
+                self.dropped.setdefault(month_text(month), Counter())[reason] += count
+                bad += count * (reason not in HARMLESS[self.layout.kind])
+        if bad and not self.bad:
+            is_bad = ~pl.col("reason").is_in(HARMLESS[self.layout.kind])
+            first = rows.select(is_bad.arg_true().first()).item()
+            self.first_bad = batch.fault(first)
+            self.fix = FIXES.get(rows["reason"][first], "`subsim inspect` shows the columns read.")
+        self.lines, self.bad = self.lines + len(rows), self.bad + bad
+        self.synthetic |= rows["synthetic"].any()
+        self.zoneless |= batch.zoneless
+        self.has_bodies |= rows["body"].null_count() < len(rows)
+        if self.bad >= GIVE_UP_AFTER and not self.valid:
+            self.check()
+
+    @property
+    def has_other_kind(self) -> bool:
+        return any("wrong_kind" in reasons for reasons in self.dropped.values())
+
+    def check(self) -> None:
+        if self.bad and not self.valid:
+            raise BadDump(f"has no usable line ({self.first_bad}). {self.fix}")
+        if not self.valid and not self.has_other_kind:
+            raise BadDump(f"is empty. {COPY_AGAIN}")
+        if self.layout.kind == "submissions" and not self.valid:
+            raise BadDump("is named as submissions but holds comments. Name it name_comments.")
+        if self.layout.kind == "comments" and not (self.valid and self.has_bodies):
+            raise BadDump(
+                "has no comment with a body. If it holds submissions, give it a name like "
+                "RS_2019-10.zst or name_submissions.zst."
+            )
+        if self.bad > max(BAD_LINES, BAD_SHARE * self.lines):
+            raise BadDump(
+                f"has {self.bad:,} unusable lines of {self.lines:,}, which is over "
+                f"{BAD_SHARE:.0%}. The first is {self.first_bad}. {self.fix}"
+            )

@@ -1,0 +1,1 @@
+"""The layouts that comments come in. Each has a reader, which gives rows in our columns."""

@@ -1,0 +1,80 @@
+"""The one path that the rows of every layout take: numbered, standardised and judged."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import polars as pl
+
+from subsim.ingest import validation
+from subsim.ingest.decoding import COPY_AGAIN, BadDump
+from subsim.ingest.layouts.layout import Layout
+from subsim.ingest.layouts.readers import READERS, Rows, ahead
+from subsim.ingest.times import to_seconds
+
+MOST_ROWS = 100_000  # in a batch, however short they are
+WRITE_TIMES_AS = "Save times as Unix seconds, or like 2021-03-06 14:05:00."
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: pl.DataFrame  # with `line`, `month`, and the `reason` for dropping it, if any
+    times_given: pl.Series
+    zoneless: bool
+    share_read: float
+
+    def fault(self, row: int) -> str:
+        line, reason = self.rows.select("line", "reason").row(row)
+        shown = f" {str(self.times_given[row])[:40]!r}" if reason == "bad_time" else ""
+        return f"line {line:,}: {reason.replace('_', ' ')}{shown}"
+
+
+def _joined(pieces: Rows, batch_bytes: int) -> Rows:
+    held: list[pl.DataFrame] = []
+    size = rows = 0.0
+    for piece, share in pieces:
+        held.append(piece)
+        size, rows = size + piece.estimated_size(), rows + len(piece)
+        if size >= batch_bytes or rows >= MOST_ROWS:
+            yield pl.concat(held, how="vertical_relaxed", rechunk=True), share
+            held, size, rows = [], 0, 0
+    if held:
+        yield pl.concat(held, how="vertical_relaxed", rechunk=True), 1
+
+
+def _judge(given: pl.DataFrame, layout: Layout, lines_before: int, share: float) -> Batch:
+    given = given.with_columns(line=pl.int_range(pl.len(), dtype=pl.Int64) + lines_before + 1)
+    if layout.kind == "subreddits":
+        # A subreddit's record has no place in time, so all of them go in Reddit's first month.
+        given = given.with_columns(id="subreddit", created_utc=pl.lit(validation.REDDIT_BEGAN))
+    try:
+        times = to_seconds(given["created_utc"])
+        rows = validation.standardise(given, layout.from_folders)
+    except pl.exceptions.PolarsError as error:
+        raise BadDump(
+            f"has a column of the wrong type ({str(error).splitlines()[0]}). Name the right one "
+            "in the `columns` setting."
+        ) from None
+    if times.unclear:
+        raise BadDump(f"has the time {times.unclear}. {WRITE_TIMES_AS}")
+    rows = validation.with_content_ids(rows) if layout.makes_ids else rows
+    rows = rows.with_columns(created=times.seconds)
+    rows = validation.classify_rows(rows, layout.kind, layout.has("author"), time.time())
+    if len(zeroed := rows.filter(reason="zeroed")["line"]):
+        raise BadDump(f"has a zeroed stretch at line {zeroed[0]:,}. {COPY_AGAIN}")
+    return Batch(rows, given["created_utc"], times.zoneless, share)
+
+
+def batches(
+    file: BinaryIO, layout: Layout, batch_bytes: int, depth: int
+) -> Generator[Batch, None, None]:
+    """Another thread reads up to `depth` batches ahead."""
+    lines = 0
+    pieces = READERS[layout.format](file, layout)
+    # Closed here, so that no thread is still reading when the caller closes the file.
+    with closing(pieces), closing(ahead(_joined(pieces, batch_bytes), depth)) as joined:
+        for given, share in joined:
+            yield _judge(given, layout, lines, share)
+            lines += len(given)
