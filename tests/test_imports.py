@@ -9,8 +9,8 @@ PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 # Each may import only those after it. A module belongs to the longest name that fits it.
 LAYERS = """
 cli deploy orchestration status pipeline quality.stage quality.candidate quality.coverage
-quality.audit analysis similarity tfidf ngrams ingest quality release.publishing runtime.spark runtime.checks
-runtime.spark_setup runtime.spark_submit store runtime.progress
+quality.audit analysis similarity tfidf ngrams ingest quality release.publishing
+runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit store runtime.progress
 runtime.tasks runtime.worker explorer reader release sample hashing settings measures
 runtime.machine runtime.cgroups zstandard dump_names column_names relocation periods
 names language_names slurs messages errors

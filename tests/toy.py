@@ -137,7 +137,11 @@ class Toy:
                 for rank, (score, term) in enumerate(scored[:20], 1)
             ]
         by_term = [[row for row in self.tfidf if len(row["term"]) % 3 == part] for part in range(3)]
+        shares = {date(2019, 10, day): {3: None, 5: 0.5}.get(day, 0.97) for day in range(1, 32)}
         return {
+            "completeness": [
+                [{"day": d, "n_comments": 290, "share": s} for d, s in shares.items()]
+            ],
             "subreddits": [subreddits],
             "neighbors": [[r for r in neighbors if (r["subreddit"] < "p") == b] for b in (1, 0)],
             "top_terms": [top_terms],

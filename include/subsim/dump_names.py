@@ -14,8 +14,8 @@ UNFINISHED = (".part", ".partial", ".aria2", ".crdownload", ".download", ".!qb",
 _DATED = r"r[cs]_(v2_)?(?P<month>20\d\d-(0[1-9]|1[0-2]))(-(?P<day>\d\d))?"
 _PER_SUBREDDIT = r".*_(comments|submissions|posts)"
 _SUFFIXES = r"(\.(jsonl?|ndjson|csv|parquet|zst_blocks))?(\.(zst|bz2|xz|gz))?"
-# A second download gets " (1)" from a browser, and ".1" from wget.
-_NAMED = re.compile(rf"({_DATED}|{_PER_SUBREDDIT})( \(\d+\))?{_SUFFIXES}(\.\d+)?")
+_COPY = r"( \(\d+\))?"  # what a browser adds to a second download
+_NAMED = re.compile(rf"({_DATED}|{_PER_SUBREDDIT}){_COPY}{_SUFFIXES}")
 _README = re.compile(r"(?i)readme(\.|$)|.*\.md$")
 _SUBMISSIONS = re.compile(r"^rs_(v2_)?20\d\d-|(^|_)(submissions|posts)\b")
 
@@ -40,7 +40,7 @@ def month_in_name(name: str) -> str | None:
 
 
 def days_in_name(name: str) -> list[date]:
-    named = _NAMED.fullmatch(name.lower())
+    named = _NAMED.fullmatch(re.sub(r"\.\d+$", "", name.lower()))  # wget numbers its copies
     if not named or not named["month"]:
         return []
     return [day for day in month_days(named["month"]) if named["day"] in (None, f"{day:%d}")]

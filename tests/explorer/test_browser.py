@@ -155,6 +155,8 @@ def test_the_releases_page(browser, site, release):
     browser.get(f"{site}/releases")
     browser.one("#coverage-chart .point")
     assert browser.texts(".legendtext") == ["Complete", "Partial"]
+    browser.one("#completeness-chart .point")
+    assert len(browser.texts("#completeness-chart .point")) == 30  # one day has no estimate
     assert browser.texts("#quality li") == [MARKUP]
     assert release.id in browser.one("#cite blockquote").text
 

@@ -14,19 +14,17 @@ import tracemalloc
 from collections import Counter
 from pathlib import Path
 
-import polars as pl
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from corpus import comment, generate, lines, seconds
+from corpus import comment, lines, seconds
+from reading import CLEAN, EXPECTED, ROWS, Read
 from subsim.errors import TransientError
-from subsim.ingest import decoding, parsing
-from subsim.ingest.decoding import BadDump, whole_lines
+from subsim.ingest import decoding
+from subsim.ingest.decoding import whole_lines
 from subsim.ingest.discovery import discover
-from subsim.ingest.reading import read_dump
-from subsim.runtime.tasks import TaskSizes
-from subsim.store.home import Store
+from subsim.ingest.layouts.json_rows import LineParser
 from subsim.zstandard import zstd
 
 
@@ -43,40 +41,6 @@ PACK = {
     ".gz": gzip.compress,
     "": bytes,
 }
-ROWS = generate(0, 1200, "2019-10-01", "2019-11-01")
-CLEAN = lines(ROWS)
-FIELDS = ["id", "subreddit", "author", "body", "created"]
-EXPECTED = [
-    (r["id"], r["subreddit"].lower(), r["author"].lower(), r["body"], r["created_utc"])
-    for r in ROWS
-]
-
-
-class Read:
-    def __init__(self, folder, data, name="RC_2019-10"):
-        (folder / name).write_bytes(data)
-        (dump,), self.store = discover([folder / name]).dumps, Store(folder / "home")
-        with self.store.lock():
-            self.source = read_dump(dump, dump.stamp(), self.store, TaskSizes(text_bytes=80_000))
-
-    def files(self, pattern):
-        assert not isinstance(self.source, BadDump), self.source
-        paths = list(self.store.source(self.source.id).path.glob(pattern))
-        return pl.read_parquet(paths).sort("line")
-
-    @property
-    def rows(self):
-        return self.files("20*.parquet").select(FIELDS).rows()
-
-    @property
-    def set_aside(self):
-        return self.files("set_aside.*").rows()
-
-    @property
-    def failure(self):
-        assert isinstance(self.source, BadDump)
-        assert not list(self.store.root.glob("sources/*"))
-        return str(self.source)
 
 
 @pytest.fixture
@@ -177,8 +141,8 @@ def test_same_as_clean(read, form):
 
 
 def test_variety_stays_on_the_fast_path_and_an_odd_line_slows_only_itself(read, monkeypatch):
-    slow, parse_odd = [], parsing._parse_odd
-    monkeypatch.setattr(parsing, "_parse_odd", lambda line: slow.append(line) or parse_odd(line))
+    slow, odd = [], LineParser._parse_odd
+    monkeypatch.setattr(LineParser, "_parse_odd", lambda p, line: slow.append(line) or odd(p, line))
     read(
         SAME_AS_CLEAN["times of every type"].replace(b"\n", b"\r\n") + lines([comment(7)]) + b"{\n"
     )
@@ -249,7 +213,7 @@ def test_rows_of_the_other_kind_are_counted_and_left_out(read):
 
 @pytest.mark.parametrize("codec", PACK)
 @pytest.mark.parametrize("number", [errno.ESTALE, errno.EIO])
-@pytest.mark.parametrize("opening", [1, 2], ids=["hashing", "unpacking"])
+@pytest.mark.parametrize("opening", [1, 2, 3], ids=["hashing", "recognising", "unpacking"])
 def test_a_fault_of_the_disk_is_not_taken_for_damage(tmp_path, monkeypatch, codec, number, opening):
     class Failing(io.FileIO):
         def readinto(self, buffer):
@@ -279,13 +243,12 @@ def test_a_comment_belongs_to_the_month_of_its_time(read):
     ("name", "data", "cause"),
     [
         ("RC_2019-10.zst_blocks", b"x", ".zst_blocks format. Download the .zst"),
-        ("RC_2019-10.csv", b"id,body\n", "is CSV"),
-        ("RC_2019-10", b"id,body\na,b\n", "not CSV"),
-        ("a_comments.json", json.dumps(ROWS).encode(), "JSON array"),
-        ("a_comments.json", json.dumps(ROWS, indent=1).encode(), "JSON array"),
+        ("RC_2019-10.zst", b"<html>Not found</html>", "does not start as a .zst file does"),
+        ("corpus.zip", b"PK\x03\x04", "is a zip or Excel file"),
+        ("a.json", json.dumps({r["id"]: r for r in ROWS}).encode(), "orient='records'"),
+        ("a.json", json.dumps({"id": dict(enumerate("abc"))}).encode(), "orient='records'"),
         ("a.jsonl", CLEAN.decode().encode("utf-16"), "UTF-8"),
         ("a.jsonl", lines([comment("a", body=None, title="A post")]), "submissions"),
-        ("a_posts.jsonl", CLEAN, "holds comments"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -309,6 +272,8 @@ def test_which_files_are_dumps(tmp_path):
         "RC_2021-07-01.zst": ("comments", 1),
         "RC_2024-02": ("comments", 29),
         "RC_2019-11 (1).ZST": ("comments", 30),
+        "RC_2020-04.zst.1": ("comments", 30),
+        "part-00000.json.gz": ("comments", 0),
         "AskReddit_comments.zst": ("comments", 0),
         "AskReddit_submissions.zst": ("submissions", 0),
         "r_name_posts.jsonl": ("submissions", 0),
@@ -318,7 +283,7 @@ def test_which_files_are_dumps(tmp_path):
     others = ["README", "a.torrent", "RC_2019-12.zst.part", "hashes.txt", "._RC_2019-10.zst"]
     for name in [*dumps, *others]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
+        (tmp_path / name).write_bytes(CLEAN if name in dumps or "RC_" in name else b"Words.")
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     found = discover([tmp_path])
     assert {str(d.path.relative_to(tmp_path)): (d.kind, len(d.days)) for d in found.dumps} == dumps
@@ -334,5 +299,11 @@ def test_each_line_reads_alike_wherever_the_chunks_fall(data, size):
     blocks = list(whole_lines(data[at : at + size] for at in range(0, len(data), size)))
     assert b"".join(blocks) == data
     each = data.removesuffix(b"\n").split(b"\n") if data else []
-    alone = [parsing.parse(line + b" \n").row(0) for line in each]
-    assert [row for block in blocks for row in parsing.parse(block).rows()] == alone
+    parse = LineParser({name: (name,) for name in comment("a")}).parse
+    alone = [parse(line + b" \n").row(0) for line in each]
+    assert [row for block in blocks for row in parse(block).rows()] == alone
+
+
+def test_a_first_line_may_be_as_long_as_any_other(tmp_path):
+    data = lines([comment("a", body="a" * (2 << 20))]) + CLEAN
+    assert Read(tmp_path, data).rows[1:] == EXPECTED

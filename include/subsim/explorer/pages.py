@@ -2,7 +2,7 @@
 
 import glob
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, RedirectResponse, Response
@@ -11,13 +11,14 @@ from subsim.errors import SubsimError
 from subsim.explorer.visit import ThisVisit, Visit
 from subsim.measures import measure_named
 from subsim.names import clean_name
-from subsim.periods import months_between
+from subsim.periods import DAY, months_between
 from subsim.reader.explain import explain
 from subsim.reader.similar import Similar, similar
+from subsim.reader.snapshot import Snapshot
 from subsim.release import layout
 from subsim.release.catalog import read_catalog
 from subsim.release.comparison import read_changes
-from subsim.release.methods import citation
+from subsim.release.methods import citation, completeness_note
 from subsim.release.verdict import read_verdict
 
 FIRST_ROWS = 15
@@ -104,6 +105,16 @@ def subreddit_map(visit: ThisVisit, focus: str = "", cluster: int | None = None)
     return page
 
 
+def _completeness(release: Snapshot) -> dict[str, list[Any]] | None:
+    """Every day from the first with an estimate to the last."""
+    rows = release.rows("completeness").to_pylist() if "completeness" in release.tables else []
+    if not (shares := {row["day"]: row["share"] for row in rows if row["share"] is not None}):
+        return None
+    first, last = min(shares), max(shares)
+    days = [first + n * DAY for n in range((last - first).days + 1)]
+    return {"days": list(map(str, days)), "shares": list(map(shares.get, days))}
+
+
 @router.get("/releases")
 def releases(visit: ThisVisit) -> Response:
     release = visit.release
@@ -116,8 +127,10 @@ def releases(visit: ThisVisit) -> Response:
         coverage={
             "months": months,
             "n_comments": [held[month].n_comments if month in held else 0 for month in months],
-            "complete": [month in held and held[month].complete for month in months],
+            "complete": [m in held and held[m].complete and not held[m].thin_days for m in months],
         },
+        completeness=_completeness(release),
+        completeness_note=completeness_note(about),
         verdict=read_verdict(release.path),
         changes=read_changes(release.path),
         citation=citation(release.id, about),

@@ -19,6 +19,7 @@ Described = tuple[Format, list[str], dict[str, Any]]  # with its columns and its
 
 HEAD = 1 << 20  # bytes, once unpacked
 READS = "subsim reads JSON Lines, JSON arrays, Reddit API listings, CSV with a header, and Parquet."
+DUMP_FIELDS = ("id", "subreddit", "author", "body", "created_utc")
 ARCHIVES = {"a zip or Excel file": rb"PK\x03\x04", "a tar archive": rb"(?s).{257}ustar"}
 # A file with one of these suffixes, and none of the content that goes with it, is damaged.
 DATA_SUFFIXES = (*CODECS, ".parquet", ".jsonl", ".ndjson")
@@ -106,38 +107,37 @@ def _format(path: Path, file: BinaryIO, codec: str, setting: Mapping[str, str]) 
         raise error("is in UTF-16. Save it as UTF-8.")
     if described:
         return described
-    raise _why_unknown(path, codec, head)
+    must_be_data = is_dump_name(path.name) or (path.suffix.lower() in DATA_SUFFIXES and not codec)
+    if must_be_data and head.startswith(b"{"):  # its first line is very long, or is broken
+        return _as_lines({name: (name,) for name in DUMP_FIELDS})
+    raise _why_unknown(path.suffix.lower(), codec, head, must_be_data)
+
+
+def _as_lines(fields: json_text.Fields) -> Described:
+    return "JSON Lines", list(fields), {"fields": fields}
 
 
 def _text_format(text: bytes, is_data: IsData) -> Described | None:
     in_lines = json_text.fields_in_lines(text)
-    as_lines: Described = "JSON Lines", list(in_lines), {"fields": in_lines}
     if is_data(in_lines) and not text.lstrip().startswith(b"["):
-        return as_lines
+        return _as_lines(in_lines)
     if text.lstrip().startswith((b"{", b"[")) and (document := json_text.find_rows(text, is_data)):
         fields, prefix = document
         return "JSON", list(fields), {"fields": fields, "prefix": prefix}
     if in_lines:
-        return as_lines
+        return _as_lines(in_lines)
     if table := csv_text.find_header(text, is_data):
         return "CSV", *table
     return None
 
 
-def _why_unknown(path: Path, codec: str, head: bytes) -> BadDump:
-    suffix = path.suffix.lower()
-    must_be_data = is_dump_name(path.name) or (suffix in DATA_SUFFIXES and not codec)
+def _why_unknown(suffix: str, codec: str, head: bytes, must_be_data: bool) -> BadDump:
     if not head.strip():
         return (BadDump if must_be_data else OtherContent)(f"is empty. {COPY_AGAIN}")
     if head.startswith(bytes(64)) and (must_be_data or suffix in (".csv", ".json")):
         return BadDump(f"has a zeroed stretch at its start. {COPY_AGAIN}")
     if suffix in (*CODECS, ".parquet") and not codec:
         return BadDump(f"is damaged: it does not start as a {suffix} file does. {COPY_AGAIN}")
-    if must_be_data and head.startswith(b"{") and b"\n" not in head:
-        cut = f"is cut short in its first line. {COPY_AGAIN}"
-        return BadDump(
-            cut if len(head) < HEAD else "has a first line over 1 MiB. Check that it is whole."
-        )
     return (BadDump if must_be_data else OtherContent)(
         f"holds no comments that can be read. {READS}"
     )
