@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
-# Ours, then theirs, the most telling first. Case, spaces and punctuation do not matter.
+# Ours, then theirs, the most telling first. Case, spaces and punctuation do not matter. Any of them
+# with "comment" in front comes before all, since a table may also have the columns of the post.
 KNOWN_NAMES = {
-    "id": "comment_id id",
+    "id": "id",
     "subreddit": "subreddit subreddit_name subreddit_name_prefixed meta.subreddit community_name",
-    "author": "comment_author author author_name speaker username user",
-    "body": "comment_body comment_text body text comment content",
-    "created_utc": "comment_created_utc created_utc timestamp utc_datetime_str created_at created "
-    "created_time datetime date time",
-    "link": "comment_permalink permalink link url",  # read for a missing id or subreddit
+    "author": "commenter author author_name speaker username user",
+    "body": "body comment text content",
+    "created_utc": "created_utc timestamp utc_datetime_str created_at created created_time "
+    "datetime date time",
+    "link": "permalink link url",  # read for a missing id or subreddit
     "distinguished": "distinguished",
     "type": "type data_type",  # "comment" or "post", in a file that has both
     # Of submissions.
@@ -22,21 +24,26 @@ KNOWN_NAMES = {
 SUBREDDIT_METADATA = {"subreddit": "display_name", "over_18": "over18"}
 
 
-def _plain(name: str) -> str:
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-_KNOWN = {ours: list(map(_plain, theirs.split())) for ours, theirs in KNOWN_NAMES.items()}
+_KNOWN = {
+    ours: [prefix + plain(name) for prefix in ("comment", "") for name in theirs.split()]
+    for ours, theirs in KNOWN_NAMES.items()
+}
+_KNOWN["type"].remove("commenttype")  # a field of Reddit's own, with another meaning
 
 
 def chosen_columns(found: Iterable[str], setting: Mapping[str, str]) -> dict[str, str]:
     """The part of the `columns` setting that a file has, in the file's own spelling."""
-    spelt = {_plain(name): name for name in reversed(list(found))}
-    return {ours: spelt[_plain(name)] for ours, name in setting.items() if _plain(name) in spelt}
+    spelt = {plain(name): name for name in reversed(list(found))}
+    return {ours: spelt[plain(name)] for ours, name in setting.items() if plain(name) in spelt}
 
 
 def match_columns(found: Iterable[str], chosen: Mapping[str, str] = {}) -> dict[str, str]:
     """For each of our columns that a file has, the file's name for it."""
-    free = {_plain(name): name for name in reversed(list(found)) if name not in chosen.values()}
+    free = {plain(name): name for name in reversed(list(found)) if name not in chosen.values()}
     known = {ours: [free[name] for name in names if name in free] for ours, names in _KNOWN.items()}
     return {ours: names[0] for ours, names in known.items() if names} | dict(chosen)

@@ -17,7 +17,10 @@ _SUFFIXES = r"(\.(jsonl?|ndjson|csv|parquet|zst_blocks))?(\.(zst|bz2|xz|gz))?"
 _COPY = r"( \(\d+\))?"  # what a browser adds to a second download
 _NAMED = re.compile(rf"({_DATED}|{_PER_SUBREDDIT}){_COPY}{_SUFFIXES}")
 _README = re.compile(r"(?i)readme(\.|$)|.*\.md$")
-_SUBMISSIONS = re.compile(r"^rs_(v2_)?20\d\d-|(^|_)(submissions|posts)\b")
+_KINDS: dict[DumpKind, str] = {
+    "comments": r"^rc_20\d\d-|(^|[\W_])comments([\W_]|$)",
+    "submissions": r"^rs_(v2_)?20\d\d-|(^|[\W_])(submissions|posts)([\W_]|$)",
+}
 
 
 def is_dump_name(name: str) -> bool:
@@ -30,8 +33,10 @@ def is_side_file_name(name: str) -> bool:
     return name.startswith(".") or name.lower().endswith(UNFINISHED) or bool(_README.match(name))
 
 
-def kind_in_name(name: str) -> DumpKind:
-    return "submissions" if _SUBMISSIONS.search(name.lower()) else "comments"
+def kind_in_name(name: str) -> DumpKind | None:
+    """None if the name has both words, or neither."""
+    kinds = [kind for kind, word in _KINDS.items() if re.search(word, name.lower())]
+    return kinds[0] if len(kinds) == 1 else None
 
 
 def month_in_name(name: str) -> str | None:

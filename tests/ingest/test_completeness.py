@@ -62,8 +62,9 @@ def test_ids_that_are_not_reddits_serial_ones_give_no_figure(ids):
 
 
 def test_a_day_on_which_the_ids_leap_has_no_figure():
-    leapt = pl.when(pl.col("created") > START + 5.5 * DAY).then("z" + pl.col("id").str.slice(1))
-    shares = estimated(MONTH.with_columns(id=leapt.otherwise("id")))
+    later = MONTH["id"].shift(-2000).fill_null(MONTH["id"])
+    leapt = pl.when(pl.col("created") > START + 5.5 * DAY).then(later).otherwise("id")
+    shares = estimated(MONTH.with_columns(id=leapt)[:-2000])[:20]
     assert list(np.flatnonzero(np.isnan(shares))) == [5] and np.nanmin(shares) > 0.995
 
 

@@ -249,6 +249,7 @@ def test_a_comment_belongs_to_the_month_of_its_time(read):
         ("a.json", json.dumps({"id": dict(enumerate("abc"))}).encode(), "orient='records'"),
         ("a.jsonl", CLEAN.decode().encode("utf-16"), "UTF-8"),
         ("a.jsonl", lines([comment("a", body=None, title="A post")]), "submissions"),
+        ("a.json", json.dumps({"columns": ["id"], "data": [["a"]]}).encode(), "saved by column"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -273,11 +274,11 @@ def test_which_files_are_dumps(tmp_path):
         "RC_2024-02": ("comments", 29),
         "RC_2019-11 (1).ZST": ("comments", 30),
         "RC_2020-04.zst.1": ("comments", 30),
-        "part-00000.json.gz": ("comments", 0),
+        "part-00000.json.gz": (None, 0),
         "AskReddit_comments.zst": ("comments", 0),
         "AskReddit_submissions.zst": ("submissions", 0),
         "r_name_posts.jsonl": ("submissions", 0),
-        "top_posts_comments.jsonl": ("comments", 0),
+        "top_posts_comments.jsonl": (None, 0),
         "rs_x_comments.zst": ("comments", 0),
     }
     others = ["README", "a.torrent", "RC_2019-12.zst.part", "hashes.txt", "._RC_2019-10.zst"]

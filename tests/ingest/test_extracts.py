@@ -24,6 +24,12 @@ SIDE_FILES = {
     "conversations.json": '{"p": {"title": "Why?", "subreddit": "alpha", "timestamp": 1570000000}}',
     "speakers.json": json.dumps({f"user{n}": {"meta": {"num_comments": n}} for n in range(50_000)}),
     "info.parsed.jsonl": '{"id": "a", "value": []}\n',
+    "scrape.py": 'FIELDS = ["id", "subreddit", "author", "body", "created_utc"]\nmain()\n',
+    "query.sql": "SELECT id, subreddit, author, body, created_utc\nFROM comments\n",
+    "config.json": '{"subreddit": "alpha", "username": "ann", "date": "2019-10-01"}',
+    "dataset_info.json": json.dumps({"features": {name: {"dtype": "string"} for name in ROWS[0]}}),
+    "users.csv": "id,username,created_utc\na,ann,1570000000\n",
+    "part-00003.csv": "id,subreddit,author,body,created_utc\n",
     "labels.csv": "subreddit,category\nalpha,science\n",
     "posts.csv": "id,subreddit,author,title,created_utc\np,alpha,ann,Why?,1570000000\n",
 }
@@ -87,12 +93,48 @@ def test_the_columns_setting_mends_a_failure_and_a_wrong_choice(empty):
     assert bodies() == set(FRAME.body)
 
 
+def test_a_choice_of_columns_lasts_and_a_bad_one_does_not(empty):
+    file = empty.dumps / "export.csv"
+    ODD.assign(text="a decoy")[:190].to_csv(file)
+    empty.build(columns="body=said", until="ingest")
+    with pytest.raises(SubsimError, match="bad time 'flair text'"):
+        empty.build(columns="created_utc=flair", until="ingest")
+    assert empty.held() == 190
+    ODD.assign(text="a decoy").to_csv(file)
+    built = empty.build(columns="author=typo")
+    assert built.provenance["inputs"][0]["columns"] == {"body": "said"}
+    assert "The `columns` setting names typo, which no file has." in built.summary.warnings
+
+
+def test_reading_other_columns_keeps_count_of_what_replacements_lost(empty):
+    def overwrite(every):
+        FRAME.assign(who="ann")[~(FRAME.index % 14).isin(every)].to_csv(empty.dumps / "a.csv")
+
+    for every in ([], [5]):
+        overwrite(every)
+        empty.held()
+    empty.build(columns="author=who", until="ingest")
+    overwrite([5, 6])
+    with pytest.raises(SubsimError, match="lacks 28 of the 200 rows"):
+        empty.held()
+
+
+def test_renaming_mends_what_a_path_told(empty):
+    (folder := empty.dumps / "subreddit=tae").mkdir()
+    FRAME.drop(columns="subreddit").assign(title="Why?", url="").to_csv(folder / "a.csv")
+    assert empty.held(folder / "a.csv") == 0
+    (folder / "a.csv").rename(folder / "a_comments.csv")
+    assert empty.held(folder) == len(ROWS)
+    folder = folder.rename(empty.dumps / "subreddit=tea")
+    assert [row["subreddit"] for row in empty.build(folder).table("subreddits")] == ["tea"]
+
+
 def test_a_run_says_what_it_assumed(empty):
     when = pd.to_datetime(FRAME.created_utc, unit="s")
     FRAME.drop(columns="author").assign(created_utc=when).to_csv(empty.dumps / "a.csv")
     said = " ".join(empty.build(until="ingest", measures="term,wang,author").summary.warnings)
     assert "Times in a.csv have no zone, and were taken as UTC." in said
-    assert "no author column in a.csv" in said and "these are empty: author, wang." in said
+    assert "no author column in a.csv" in said and "these measures are empty: author, wang." in said
 
 
 def test_inspect_shows_what_a_build_would_do(empty):

@@ -80,9 +80,18 @@ LAYOUTS = {
         FRAME[["body"]].assign(author="u/" + FRAME.author, link=LINKS, created=WHEN)
     ),
     "tsv, packed": lzma.compress(as_csv(FRAME.assign(subreddit="r/" + FRAME.subreddit), sep="\t")),
+    "csv with date and time apart": as_csv(
+        FRAME.drop(columns="created_utc").assign(date=WHEN.dt.date, time=WHEN.dt.time)
+    ),
+    "csv with each comment's post": as_csv(
+        FRAME.add_prefix("comment_").assign(**POST, author="op", text="Post", num_comments=40)
+    ),
+    "csv with Java's doubles": as_csv(
+        FRAME.assign(created_utc=[f"{time / 1e9}E9" for time in FRAME.created_utc])
+    ),
     "parquet": as_parquet(FRAME),
     "parquet with timestamps": as_parquet(
-        FRAME.assign(created_utc=WHEN.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
+        FRAME.assign(created_utc=WHEN.dt.tz_localize("UTC").dt.tz_convert("+05:30"))
     ),
     "parquet from old Spark": as_parquet(
         FRAME.assign(created_utc=WHEN).astype({"subreddit": "category"}),
@@ -97,6 +106,10 @@ LAYOUTS = {
     "json array of strings": FRAME.astype(str).to_json(orient="records", indent=1).encode(),
     "json objects, indented": b"\n".join(as_json(row, indent=2) for row in ROWS),
     "search result": as_json({"metadata": {"size": 40}, "data": ROWS}),
+    "several arrays": as_json({"posts": [POST], "a": ROWS[:9], "b": {"c": ROWS[9:]}}),
+    "a post with its comments": lines(
+        [POST | {"comments": [ROWS[0] | {"replies": ROWS[1:9], "big": 2**70}, *ROWS[9:]]}]
+    ),
     "listing": as_json(listing(list(map(thing, ROWS)))),
     "a listing on each line": lines(listing([thing(row)]) for row in ROWS),
     "thread with replies": as_json(
@@ -108,6 +121,7 @@ LAYOUTS = {
     "convokit": lines([*[utterance(ROWS[0] | {"id": "post"}, None)] * 150, *map(utterance, ROWS)]),
     "submissions, then comments": lines([POST | {"over_18": False}] * 150 + ROWS),
 }
+ZONELESS = ("csv with links", "csv with date and time apart", "parquet from old Spark")
 
 
 @pytest.fixture
@@ -122,7 +136,26 @@ def test_a_layout_gives_the_rows_of_clean_json_lines(read, layout):
     got = read(LAYOUTS[layout])
     assert got.rows == EXPECTED
     assert got.source.set_aside().keys() <= {"wrong_kind"}
-    assert got.source.zoneless == (layout in ("csv with links", "parquet from old Spark"))
+    assert got.source.remarks == ["zoneless"] * (layout in ZONELESS)
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "kind"),
+    [
+        ("comments_from_top_posts.csv", {"title": "Why?"}, "comments"),
+        ("wsb.csv", {"title": "Why?", "num_comments": 3}, "submissions"),
+        ("wsb.csv", {"title": "Why?", "num_comments": 3, "parent_id": "t3_a"}, "comments"),
+        ("wsb_comments.csv", {"title": "Why?", "num_comments": 3}, "comments"),
+        ("wsb_posts.csv", {}, "comments"),
+    ],
+)
+def test_the_kind_of_a_table_with_text(read, name, columns, kind):
+    source = read(as_csv(FRAME.assign(**columns)), name).source
+    assert (source.kind, "submissions" in source.remarks) == (kind, kind == "submissions")
+
+
+def test_csv_with_no_header_is_refused(read):
+    assert "has no header" in read(as_csv(header=False), "part-00000.csv").failure
 
 
 def test_a_folder_can_give_the_subreddit(read):
@@ -162,6 +195,8 @@ PARQUET = as_parquet(FRAME, write_page_checksum=True)
         (gzip.compress(CSV)[:-4], "is cut short"),
         (as_json(ROWS)[:-1], "is cut short"),
         (as_json(ROWS).replace(b"}, {", b"} {", 30).replace(b"} {", b"}, {", 29), "not valid JSON"),
+        (as_json([row | {"flair": float("nan")} for row in ROWS]), "NaN"),
+        (as_csv(FRAME.assign(body=3)), "has no comment with a body"),
         (CSV.replace("ï".encode(), b"\xef"), "is not in UTF-8: see line 6"),
         (CSV.decode().encode("utf-16"), "is in UTF-16"),
         (as_csv(FRAME.assign(created_utc=WHEN.dt.strftime("%d-%m-%y"))), "the time '13-09-20'"),

@@ -218,8 +218,9 @@ def test_weekly_series(case):
         expected = oracle.Oracle(its_rows, oracle.top(its_rows, 6, 4), phrases, built, held=rows)
         got = {name: [r for r in table if r["week"] == week] for name, table in tables.items()}
         sizes = Counter(row["subreddit"].lower() for row in its_rows)
+        partial = len({row["created_utc"] // 86_400 for row in its_rows}) < 7
         assert [(r["subreddit"], r["n_comments"], r["partial"]) for r in got["subreddits"]] == [
-            (name, sizes[name], False) for name in expected.names
+            (name, sizes[name], partial) for name in expected.names
         ]
         assert_same_weights(got["tfidf_terms"], expected)
         for measure in CLASSIC[:3]:

@@ -33,9 +33,7 @@ def build(
         if not (found := discover([path], settings.columns)).dumps:
             others = f" Passed over: {', '.join(p.name for p in found.passed_over[:5])}."
             others += f" `subsim inspect {path}` says why."
-            raise SubsimError(
-                f"There is no file of comments in {path}.{others if found.passed_over else ''}"
-            )
+            raise SubsimError(f"There is no dump in {path}.{others if found.passed_over else ''}")
     try:
         summary = run(settings, Request(tuple(paths or watched_folder(settings))), progress=Bars())
     except KeyboardInterrupt:

@@ -29,7 +29,7 @@ def demo_settings(dumps: Path | None) -> Settings:
     elif discover([dumps := dumps.expanduser().resolve()]).dumps:
         home = HOMES / f"{dumps.name}-{fingerprint(dumps)[:6]}"
     else:
-        raise SubsimError(f"There is no file of comments in {dumps}. `subsim inspect` says why.")
+        raise SubsimError(f"There is no dump in {dumps}. `subsim inspect` says why.")
     return load_settings(home=home, dumps=dumps, output=home / "published", name="latest")
 
 

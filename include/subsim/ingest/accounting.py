@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from subsim.dump_names import kind_in_name
 from subsim.ingest.decoding import COPY_AGAIN, BadDump
 from subsim.ingest.layouts.layout import Layout
 from subsim.ingest.rows import WRITE_TIMES_AS, Batch
+from subsim.store.sources import Remark
 
 BAD_SHARE, BAD_LINES = 0.01, 10
 GIVE_UP_AFTER = 100_000  # lines, if not one of them is usable
@@ -19,7 +21,7 @@ HARMLESS = {
 FIXES = {
     "bad_json": "Each line must be one JSON object, in UTF-8.",
     "bad_csv": "Each row needs as many cells as the header, and a cell with a quote, a separator "
-    "or a line break in it must be in quotes.",
+    "or a line break in it must be in quotes, with its own quotes doubled.",
     "bad_time": WRITE_TIMES_AS,
 }
 
@@ -38,8 +40,9 @@ class LineCounts:
     valid: Counter[str] = field(default_factory=Counter)  # by month
     dropped: dict[str, Counter[str]] = field(default_factory=dict)  # by month, then by reason
     synthetic: bool = False
-    zoneless: bool = False
     has_bodies: bool = False
+    has_authors: bool = False
+    _remarks: set[Remark] = field(default_factory=set)
 
     def add(self, batch: Batch) -> None:
         rows, bad = batch.rows, 0
@@ -56,10 +59,23 @@ class LineCounts:
             self.fix = FIXES.get(rows["reason"][first], "`subsim inspect` shows the columns read.")
         self.lines, self.bad = self.lines + len(rows), self.bad + bad
         self.synthetic |= rows["synthetic"].any()
-        self.zoneless |= batch.zoneless
-        self.has_bodies |= rows["body"].null_count() < len(rows)
+        # A column of nothing but numbers is a count of comments.
+        self.has_bodies = self.has_bodies or rows["body"].str.contains(r"[^\d.]|^$").any()
+        self.has_authors |= rows["author"].null_count() < len(rows)
+        textless = (rows["body"].is_null() & rows["reason"].is_null()).sum()
+        met: dict[Remark, bool] = {
+            "zoneless": batch.zoneless,
+            "made_ids": batch.made_ids,
+            "textless": textless > max(BAD_LINES, BAD_SHARE * len(rows)),
+        }
+        self._remarks |= {remark for remark in met if met[remark]}
         if self.bad >= GIVE_UP_AFTER and not self.valid:
             self.check()
+
+    def remarks(self, name: str) -> list[Remark]:
+        if self.layout.kind == "comments":
+            return sorted(self._remarks if self.has_authors else self._remarks | {"authorless"})
+        return ["submissions"] if self.layout.kind == "submissions" != kind_in_name(name) else []
 
     @property
     def has_other_kind(self) -> bool:
@@ -75,7 +91,7 @@ class LineCounts:
         if self.layout.kind == "comments" and not (self.valid and self.has_bodies):
             raise BadDump(
                 "has no comment with a body. If it holds submissions, give it a name like "
-                "RS_2019-10.zst or name_submissions.zst."
+                "name_submissions.zst. If it is not Reddit's rows, move it out of the folder."
             )
         if self.bad > max(BAD_LINES, BAD_SHARE * self.lines):
             raise BadDump(

@@ -14,7 +14,9 @@ import polars as pl
 DAY_SECONDS = 86_400
 FEWEST_MARKS = 12
 IN_ORDER = 0.95  # of the hours, if ids are serial
-JUMP = 20  # times the usual ids in a day: Reddit has sometimes skipped a range
+# Reddit has sometimes skipped a range of ids. A leap is this many times the usual ids in an hour,
+# and in a quiet month, whose hours differ more, at least this many ids.
+LEAP, LEAST_LEAP = 5, 200
 
 Mark = tuple[int, str]  # a comment's time and id
 
@@ -46,10 +48,16 @@ def comments_made(marks: Sequence[Mark], days: Sequence[int]) -> list[float | No
     hours = np.flatnonzero(np.diff(times // 3600, prepend=-1))  # each one's first mark
     if len(hours) < FEWEST_MARKS or np.mean(np.diff(numbers[hours]) > 0) < IN_ORDER:
         return unknown
+    hourly = np.nanmedian(np.diff(numbers[hours]) / np.diff(times[hours] // 3600))
     usable = np.isfinite(numbers)
     times, numbers, starts = times[usable], numbers[usable], np.array(days) * DAY_SECONDS
     made = np.diff(_ids_at(np.array([starts, starts + DAY_SECONDS]), times, numbers), axis=0)[0]
-    return [float(n) if 0 < n <= JUMP * np.median(made) else None for n in made]
+    most = LEAP * hourly * np.ceil(np.diff(times) / 3600).clip(1) + LEAST_LEAP
+    leaps = np.flatnonzero(np.abs(np.diff(numbers)) > most)
+    leapt = (times[leaps] < starts[:, None] + DAY_SECONDS) & (times[leaps + 1] >= starts[:, None])
+    return [
+        float(n) if n > 0 and not any(leap) else None for n, leap in zip(made, leapt, strict=True)
+    ]
 
 
 def _ids_at(instants: np.ndarray, times: np.ndarray, numbers: np.ndarray) -> np.ndarray:

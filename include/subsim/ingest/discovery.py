@@ -12,7 +12,8 @@ from subsim.dump_names import DumpKind, days_in_name, is_dump_name, is_side_file
 from subsim.errors import SubsimError, raise_if_transient
 from subsim.ingest.checksums import Checksums
 from subsim.ingest.decoding import BadDump
-from subsim.ingest.layouts.recognition import OtherContent, recognise
+from subsim.ingest.layouts.layout import OtherContent
+from subsim.ingest.layouts.recognition import recognise
 from subsim.periods import month_of
 
 # Files that mark a store, a release and an Airflow folder. Nothing in those is a dump.
@@ -25,7 +26,7 @@ class Dump:
     checksums: frozenset[str] = frozenset()  # the SHA-256 digests that lists give for it
 
     @property
-    def kind(self) -> DumpKind:
+    def kind(self) -> DumpKind | None:
         return kind_in_name(self.path.name)
 
     @property

@@ -1,5 +1,6 @@
 """Which dumps are new, and what reading them changes in what the home holds."""
 
+import shutil
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from subsim.ingest.layouts.recognition import recognise
 from subsim.ingest.limits import check_ingest
 from subsim.ingest.remarks import remarks
 from subsim.release.methods import replacement_note
-from subsim.runtime.tasks import Runner
+from subsim.runtime.tasks import Runner, Task
 from subsim.store.ledger import Ledger, Skipped
 from subsim.store.plan import Plan
 from subsim.store.sources import STORE_FORMAT, Source
@@ -38,14 +39,13 @@ def _named_outright(plan: Plan) -> set[str]:
     return {str(located(path)) for path in plan.request.paths if by_person}
 
 
-def _has_columns(source: Source, path: Path, setting: dict[str, str]) -> bool:
-    """False if the setting chooses other columns than the source has. Without one, any will do."""
-    if not setting or setting == source.columns:
-        return True
+def _reads_alike(source: Source, path: Path, setting: dict[str, str]) -> bool:
+    """Whether the file, at this path and under this setting, would give the source's rows."""
     try:
-        return recognise(path, setting).chosen in ({}, source.columns)
+        layout = recognise(path, source.columns | setting)
     except BadDump:
         return True
+    return (layout.chosen, layout.from_path) == (source.columns, source.from_path)
 
 
 def new_dumps(plan: Plan) -> dict[Dump, str]:
@@ -55,10 +55,11 @@ def new_dumps(plan: Plan) -> dict[Dump, str]:
 
     def is_known(path: str, stamp: str) -> bool:
         if file := skipped.get(path):
-            may_be_mended = file.failure and columns and columns != file.columns
+            may_be_mended = file.failure and columns != file.columns
             return file.stamp == stamp and path not in named and not may_be_mended
         return path in holders and all(
-            source.is_current(path, stamp) and _has_columns(source, Path(path), columns)
+            source.is_current(path, stamp)
+            and (not columns or _reads_alike(source, Path(path), columns))
             for source in holders[path]
         )
 
@@ -132,7 +133,7 @@ def _split_known(
         elif (
             sha256 in read
             and dump.matches_checksum(sha256)
-            and _has_columns(read[sha256], dump.path, columns)
+            and _reads_alike(read[sha256], dump.path, columns)
         ):
             known[dump] = read[sha256]
         else:
@@ -151,8 +152,15 @@ def _read(
     quality.preload()
     # The largest first, so that the last task to finish is a short one.
     dumps = sorted(dumps, key=lambda dump: -dump.path.stat().st_size)
-    how = plan.settings.columns, plan.store, plan.sizes
-    outcomes = run("reading dumps", [partial(read_dump, d, stamps[d], *how) for d in dumps])
+    holders = plan.ledger.holders()
+
+    def task(dump: Dump) -> Task[str | BadDump]:
+        """The columns that were chosen for a path hold until the setting names others."""
+        earlier = next((source.columns for source in holders.get(str(dump.path), ())), {})
+        columns = earlier | plan.settings.columns
+        return partial(read_dump, dump, stamps[dump], columns, plan.store, plan.sizes)
+
+    outcomes = run("reading dumps", list(map(task, dumps)))
 
     def source(source_id: str) -> Source:
         (partition := plan.store.source(source_id)).wait_until_visible()
@@ -177,17 +185,15 @@ def _refuse_mixing(sources: list[Source]) -> None:
 def _accept(plan: Plan, arriving: dict[Dump, Source], stamps: dict[Dump, str], run: Runner) -> None:
     """Record each arriving source at its path, unless it lacks too much of what it replaces."""
     ledger = plan.ledger
-    revision = ledger.next_revision()
+    revision, was_held = ledger.next_revision(), {source.id for source in ledger.sources.values()}
     arriving = {dump: _ledger_entry(ledger, source, revision) for dump, source in arriving.items()}
     holders, replacements = ledger.holders(), _compare_with_held(plan, arriving, run)
-    added = []
     for dump, new in arriving.items():
         path, replaced = str(dump.path), replacements.get(dump, [])
         if refusal := next(filter(None, (each.refusal for each in replaced)), None):
             refused = Skipped(stamp=stamps[dump], sha256=new.sha256, failure=refusal, refused=True)
             ledger.skipped[path] = refused
             continue
-        added += [new] * (not new.held)
         _register_source(ledger, dump, stamps[dump], new, revision)
         for old in holders.get(path, ()):
             if old is not new:
@@ -206,7 +212,8 @@ def _accept(plan: Plan, arriving: dict[Dump, Source], stamps: dict[Dump, str], r
         for source in sources:
             if source.held and not source.paths:  # its file moved to a path that refused it
                 ledger.update(source, paths={path: ""})
-    plan.warnings += remarks(added, plan.settings.measures)
+    added = [source for source in ledger.sources.values() if source.id not in was_held]
+    plan.warnings += remarks(added, ledger.sources.values(), plan.settings)
 
 
 def _ledger_entry(ledger: Ledger, arriving: Source, revision: int) -> Source:
@@ -215,7 +222,12 @@ def _ledger_entry(ledger: Ledger, arriving: Source, revision: int) -> Source:
     if known.id == arriving.id:
         return known
     history = known.model_dump(include={"name", "held", "days", "paths", "replaced"})
-    ledger.update(arriving, **history, revision=revision)
+    if known.lacking:
+        old, new = (
+            ledger.store.source(s.id).path / known.lacking.folder for s in (known, arriving)
+        )
+        shutil.copytree(old, new, dirs_exist_ok=True)
+    ledger.update(arriving, **history, lacking=known.lacking, revision=revision)
     return arriving
 
 

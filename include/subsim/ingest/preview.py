@@ -14,7 +14,7 @@ from subsim.ingest.decoding import BadDump
 from subsim.ingest.discovery import discover
 from subsim.ingest.layouts.layout import Layout
 from subsim.ingest.layouts.recognition import recognise
-from subsim.ingest.remarks import NO_ZONE, without_authors
+from subsim.ingest.remarks import remark_on
 from subsim.ingest.rows import batches
 from subsim.measures import MEASURES
 from subsim.messages import counted, some
@@ -70,10 +70,7 @@ def _read_first_rows(file: FilePreview, layout: Layout) -> None:
                 file.first_times = {given: datetime.fromtimestamp(t, UTC) for given, t in times}
             if (size := size + int(rows.estimated_size())) > 2 * FIRST_BYTES and counts.valid:
                 break
-    if counts.zoneless:
-        file.notes.append(NO_ZONE.format("it"))
-    if layout.kind == "comments" and not layout.has("author"):
-        file.notes.append(without_authors("it", MEASURES))
+    file.notes += [remark_on("it", each, MEASURES) for each in counts.remarks(file.path.name)]
     counts.check()
     if counts.bad:
         lines = f"{counts.bad:,} of its first {counts.lines:,} lines"
@@ -84,7 +81,8 @@ def _preview_file(path: Path, columns: Mapping[str, str]) -> FilePreview:
     file = FilePreview(path=path)
     try:
         layout = recognise(path, columns)
-        file.layout = f"{layout.format} ({layout.codec})" if layout.codec else layout.format
+        format_, codec = layout.contents.format, layout.contents.codec
+        file.layout = f"{format_} ({codec})" if codec else format_
         file.kind, file.columns = layout.kind, layout.origins()
         file.refusal = layout.refusal
         if not file.refusal:
@@ -104,8 +102,8 @@ def _why_passed_over(path: Path, columns: Mapping[str, str]) -> str:
     if layout.kind == "submissions":
         return "holds submissions, but not the subreddit, time and over_18 that they are read for."
     return (
-        f"does not look like comments. Its columns are: {some(layout.found, 12)}. If it holds "
-        "some, name their columns in the `columns` setting."
+        f"does not look like comments. Its columns are: {some(layout.contents.found, 12)}. "
+        "If it holds some, name their columns in the `columns` setting."
     )
 
 

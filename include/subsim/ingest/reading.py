@@ -85,7 +85,7 @@ def _convert(
             counts.add(batch)
             writer.add(batch)
             report_share.get()(batch.share_read)
-    if counts.has_bodies and layout.kind == "submissions" != kind_in_name(path.name):
+    if counts.has_bodies and layout.may_hide_comments and kind_in_name(path.name) != layout.kind:
         for written in writer.written:  # only its first rows were submissions
             written.unlink()
         return _convert(path, replace(layout, kind="comments"), sha256, folder, sizes)
@@ -100,8 +100,8 @@ def _convert(
         kind=layout.kind,
         columns=layout.chosen,
         synthetic=counts.synthetic,
-        zoneless=counts.zoneless,
-        has_authors=layout.has("author"),
+        from_path=layout.from_path,
+        remarks=counts.remarks(path.name),
         rows=dict(sorted(counts.valid.items())),
         own_rows=dict(+writer.own_rows),
         dropped={month: dict(reasons) for month, reasons in sorted(counts.dropped.items())},
@@ -120,7 +120,7 @@ def read_dump(
         layout = recognise(dump.path, columns)
         if layout.refusal:
             raise BadDump(layout.refusal)
-        partition = store.source(source_id(sha256, columns=layout.chosen))
+        partition = store.source(source_id(sha256, STORE_FORMAT, layout.chosen, layout.from_path))
         if not partition.done:  # else a copy of it was read first
             source, files = _convert(dump.path, layout, sha256, draft, sizes)
             if not dump.path.exists() or dump.stamp() != stamp:

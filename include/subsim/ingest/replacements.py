@@ -125,7 +125,8 @@ def compare(
         rows = np.array([old.rows.get(month, 0) + new.rows.get(month, 0) for month in months[n]])
         for start, stop in cut_evenly(rows, sizes.ids):
             some = months[n][start:stop]
-            inputs = _files(before, some), lacked.files() if lacked else [], _files(after, some)
+            present = _files(after, some) if new.kind == old.kind else []
+            inputs = _files(before, some), lacked.files() if lacked else [], present
             for keys in KeyRange().split(parts_for(rows[start:stop].sum(), sizes.ids)):
                 files[n].append(part(drafts[n], "lacking", len(files[n])))
                 tasks[n].append(partial(_compare, *inputs, some, keys, files[n][-1]))

@@ -12,7 +12,7 @@ from subsim.ingest import validation
 from subsim.ingest.decoding import COPY_AGAIN, BadDump
 from subsim.ingest.layouts.layout import Layout
 from subsim.ingest.layouts.readers import READERS, Rows, ahead
-from subsim.ingest.times import to_seconds
+from subsim.ingest.times import to_seconds, with_time_of_day
 
 MOST_ROWS = 100_000  # in a batch, however short they are
 WRITE_TIMES_AS = "Save times as Unix seconds, or like 2021-03-06 14:05:00."
@@ -23,6 +23,7 @@ class Batch:
     rows: pl.DataFrame  # with `line`, `month`, and the `reason` for dropping it, if any
     times_given: pl.Series
     zoneless: bool
+    made_ids: bool
     share_read: float
 
     def fault(self, row: int) -> str:
@@ -50,8 +51,10 @@ def _judge(given: pl.DataFrame, layout: Layout, lines_before: int, share: float)
         # A subreddit's record has no place in time, so all of them go in Reddit's first month.
         given = given.with_columns(id="subreddit", created_utc=pl.lit(validation.REDDIT_BEGAN))
     try:
+        if "time_of_day" in given.columns:
+            given = given.with_columns(created_utc=with_time_of_day("created_utc", "time_of_day"))
         times = to_seconds(given["created_utc"])
-        rows = validation.standardise(given, layout.from_folders)
+        rows = validation.standardise(given, layout.from_path)
     except pl.exceptions.PolarsError as error:
         raise BadDump(
             f"has a column of the wrong type ({str(error).splitlines()[0]}). Name the right one "
@@ -59,12 +62,13 @@ def _judge(given: pl.DataFrame, layout: Layout, lines_before: int, share: float)
         ) from None
     if times.unclear:
         raise BadDump(f"has the time {times.unclear}. {WRITE_TIMES_AS}")
-    rows = validation.with_content_ids(rows) if layout.makes_ids else rows
+    makes_ids = layout.makes_ids and (rows["id"].is_null() & rows["fault"].is_null()).any()
+    rows = validation.with_content_ids(rows) if makes_ids else rows
     rows = rows.with_columns(created=times.seconds)
     rows = validation.classify_rows(rows, layout.kind, layout.has("author"), time.time())
     if len(zeroed := rows.filter(reason="zeroed")["line"]):
         raise BadDump(f"has a zeroed stretch at line {zeroed[0]:,}. {COPY_AGAIN}")
-    return Batch(rows, given["created_utc"], times.zoneless, share)
+    return Batch(rows, given["created_utc"], times.zoneless, makes_ids, share)
 
 
 def batches(
@@ -72,7 +76,7 @@ def batches(
 ) -> Generator[Batch, None, None]:
     """Another thread reads up to `depth` batches ahead."""
     lines = 0
-    pieces = READERS[layout.format](file, layout)
+    pieces = READERS[layout.contents.format](file, layout)
     # Closed here, so that no thread is still reading when the caller closes the file.
     with closing(pieces), closing(ahead(_joined(pieces, batch_bytes), depth)) as joined:
         for given, share in joined:

@@ -10,10 +10,8 @@ _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%B %d %Y", "%d-%b-%Y"
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 FORMATS = [*(day + clock for day in _DATES for clock in _CLOCKS), "%a %b %e %H:%M:%S %Y"]
 ZONE = r"(?i)(?<clock>:\d\d(?:\.\d+)?) ?(?<zone>z|utc|gmt)?(?:(?<h>[+-]\d\d):?(?<m>\d\d)?)?$"
-UNCLEAR = {
-    r"^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b": "whose day, month and year could be in more than one order",
-    r"(?i)^\d[.,]\d{1,8}e\+?\d+$": "which a spreadsheet has rounded",
-}
+ANY_ORDER = r"^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b"
+ROUNDED = r"(?i)^\d([.,]\d{1,8})?e\+\d+$"
 
 
 class Times(NamedTuple):
@@ -34,6 +32,12 @@ def to_seconds(times: pl.Series) -> Times:
     return _from_text(text)
 
 
+def with_time_of_day(date: str, time: str) -> pl.Expr:
+    day, clock = pl.col(date).cast(pl.String), pl.col(time).cast(pl.String)
+    is_apart = clock.str.contains(r"^\d\d?:\d\d") & ~day.str.contains(":")
+    return pl.when(is_apart).then(day + " " + clock).otherwise(day)
+
+
 def _scaled(numbers: pl.Series) -> pl.Series:
     number = pl.first()
     scaled = [pl.when(number >= low).then((number / n).round(5)) for low, n in PER_SECOND.items()]
@@ -41,9 +45,12 @@ def _scaled(numbers: pl.Series) -> pl.Series:
 
 
 def _from_text(text: pl.Series) -> Times:
-    for pattern, why in UNCLEAR.items():
-        if len(unclear := text.filter(text.str.contains(pattern))):
-            return Times(text.cast(pl.Float64, strict=False), unclear=f"{unclear[0]!r}, {why}")
+    given, unread = text.filter(text != ""), text.cast(pl.Float64, strict=False)
+    if len(unclear := given.filter(given.str.contains(ANY_ORDER))):
+        why = "whose day, month and year could be in more than one order"
+        return Times(unread, unclear=f"{unclear[0]!r}, {why}")
+    if given.str.contains(ROUNDED).all():  # a few such values may just be round
+        return Times(unread, unclear=f"{given[0]!r}, which a spreadsheet has rounded")
     # Spreadsheets group a number's digits in threes, and some write its point as a comma.
     digits = text.str.replace_all(r"[,.\s'](\d{3})\b([,.\s'])(\d{3})\b[,.\s'](\d{3})\b", "$1$3$4")
     seconds = _scaled(digits.str.replace(",", ".").cast(pl.Float64, strict=False))

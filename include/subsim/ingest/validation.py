@@ -54,8 +54,6 @@ def standardise(rows: pl.DataFrame, constants: Mapping[str, str]) -> pl.DataFram
 
 def with_content_ids(rows: pl.DataFrame) -> pl.DataFrame:
     """Give each row that has no id one from its author and text. No real id starts with "~"."""
-    if not rows["id"].has_nulls():
-        return rows
     content = rows["author"].fill_null("").str.to_lowercase() + " " + rows["body"].fill_null("")
     made = "~" + pl.Series(keys_of(content)).cast(pl.String)
     return rows.with_columns(pl.col("id").fill_null(made))

@@ -126,7 +126,7 @@ class Ledger:
     @property
     def sources(self) -> dict[str, Source]:
         """Those that are held, by SHA-256 and in its order."""
-        return {sha: source for sha, source in sorted(self.readings.items()) if source.held}
+        return {sha: self.readings[sha] for sha in sorted(self.readings) if self.readings[sha].held}
 
     @property
     def forgotten(self) -> set[str]:

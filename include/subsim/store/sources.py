@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -13,6 +14,8 @@ from subsim.store.home import fingerprint
 
 # Of the store. A source in an older format stays usable, and is read again if its dump is at hand.
 STORE_FORMAT = 2
+# What a run tells its user about how a file was read.
+Remark = Literal["zoneless", "made_ids", "authorless", "textless", "submissions"]
 
 
 def source_number(sha256: str) -> int:
@@ -20,11 +23,9 @@ def source_number(sha256: str) -> int:
     return int(sha256[:15], 16)
 
 
-def source_id(
-    sha256: str, format_version: int = STORE_FORMAT, columns: Mapping[str, str] | None = None
-) -> str:
-    """One file gives other rows if the `columns` setting chooses other columns of it."""
-    chosen = f".{fingerprint(columns)[:8]}" if columns else ""
+def source_id(sha256: str, format_version: int, *choices: Mapping[str, str]) -> str:
+    """One file can give other rows under another `columns` setting, or at another path."""
+    chosen = f".{fingerprint(choices)[:8]}" if any(choices) else ""
     return sha256 if format_version == 1 else f"{sha256}.v{format_version}{chosen}"
 
 
@@ -43,9 +44,9 @@ class Source(BaseModel):
     bytes: int
     kind: DumpKind
     columns: dict[str, str] = {}  # the part of the `columns` setting that it was read with
+    from_path: dict[str, str] = {}  # what its path told that its content did not
     synthetic: bool
-    zoneless: bool = False  # some times had no zone
-    has_authors: bool = True  # it has a column for them
+    remarks: list[Remark] = []
     rows: dict[str, int]  # valid rows by month, repeats included
     own_rows: dict[str, int] | None = None  # those in files of that month alone; None means all
     dropped: dict[str, dict[str, int]]  # lines by month ("" if unknown), then by reason
@@ -62,7 +63,7 @@ class Source(BaseModel):
 
     @cached_property
     def id(self) -> str:
-        return source_id(self.sha256, self.format_version, self.columns)
+        return source_id(self.sha256, self.format_version, self.columns, self.from_path)
 
     @property
     def n_rows(self) -> int:

@@ -2,40 +2,55 @@
 
 import codecs
 import csv
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from subsim.ingest.decoding import COPY_AGAIN, MAX_LINE, BadDump, whole_lines
-from subsim.ingest.layouts.layout import IsData
+from subsim.ingest.layouts.layout import Contents, IsData, OtherContent
 
 HEADER_WITHIN = 10  # lines, as a title may stand above it
 ESCAPES = (None, "\\")  # Spark writes \" where others write ""
+A_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d+)?$|20\d\d-\d\d-\d\d[ T]\d")
 ZEROED = bytes(64)
 
 
-def find_header(head: bytes, is_data: IsData) -> tuple[list[str], dict[str, Any]] | None:
-    """The columns and the reader's options. With no known name in sight, the first line's."""
-    lines, headers = head.decode(errors="replace").encode().splitlines(keepends=True), []
-    for number, line in enumerate(map(bytes.decode, lines[:HEADER_WITHIN])):
+def describe(head: bytes, is_data: IsData, named_as_csv: bool) -> Contents | None:
+    """The header is the first line with known names. Failing that, it is the first line."""
+    head = head.decode(errors="replace").encode()
+    headers = []
+    for number, line in enumerate(map(bytes.decode, head.splitlines()[:HEADER_WITHIN])):
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line[:4096], ",;\t|").delimiter
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            headers.append((names, {"delimiter": delimiter, "skip": number}))
-    first = [each for each in headers if each[1]["skip"] == 0 and len(each[0]) > 1]
-    for names, options in [each for each in headers if is_data(each[0])] + first:
-        bad_rows = {escape: _count_bad(lines, options, escape) for escape in ESCAPES}
-        return names, options | {"escapechar": min(ESCAPES, key=bad_rows.__getitem__)}
-    return None
+            headers.append(Contents("CSV", names, {"delimiter": delimiter, "skip": number}))
+    first = (header for header in headers if header.options["skip"] == 0)
+    header = next(chain((header for header in headers if is_data(header.found)), first), None)
+    if header is None:
+        return None
+    if named_as_csv and len(header.found) > 3 and any(map(A_TIME.match, header.found)):
+        raise BadDump("has no header. Add a first line that names its columns.")
+    counts = {escape: _count_rows(head, header.options, escape) for escape in ESCAPES}
+    escape = min(ESCAPES, key=lambda escape: counts[escape]["bad_csv"])
+    rows = counts[escape]
+    if not (rows["good"] or rows["bad_csv"] or rows["refused"]):
+        raise OtherContent("has no rows.")
+    # A script or a note can list the columns too, but no table follows.
+    is_table = named_as_csv or rows["good"] > rows["bad_csv"]
+    return header._replace(options=header.options | {"escapechar": escape}) if is_table else None
 
 
-def _count_bad(lines: list[bytes], options: dict[str, Any], escape: str | None) -> int:
-    bad = 0
-    with suppress(BadDump):  # the head is cut off anywhere
-        for row in split_rows([b"".join(lines)], **options, escapechar=escape):
-            bad += row == "bad_csv"
-    return bad
+def _count_rows(head: bytes, options: dict[str, Any], escape: str | None) -> Counter[str]:
+    rows: Counter[str] = Counter()
+    try:
+        for row in split_rows([head], **options, escapechar=escape):
+            rows[row if isinstance(row, str) else "good"] += 1
+    except BadDump:  # the head is cut off anywhere
+        rows["refused"] += 1
+    return rows
 
 
 def split_rows(chunks: Iterable[bytes], skip: int, **dialect: Any) -> Iterator[list[str] | str]:

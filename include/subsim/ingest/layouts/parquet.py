@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from subsim.errors import raise_if_transient
 from subsim.ingest.decoding import CHUNK, COPY_AGAIN, BadDump
+from subsim.ingest.layouts.layout import Contents, OtherContent
 
 BATCH_ROWS = 16_384
 
@@ -35,21 +36,29 @@ def _opened(file: BinaryIO) -> Iterator[pq.ParquetFile]:
         raise BadDump(f"is damaged ({cause}). {COPY_AGAIN}") from None
 
 
-def column_names(file: BinaryIO) -> list[str]:
-    """A struct stands for its fields. A file with no rows has no columns."""
+def describe(file: BinaryIO) -> Contents:
+    """A struct stands for its fields."""
     with _opened(file) as parquet:
+        if not parquet.metadata.num_rows:
+            raise OtherContent("has no rows.")
         fields = (f.flatten() if pa.types.is_struct(f.type) else [f] for f in parquet.schema_arrow)
-        names = [field.name for field in chain.from_iterable(fields)]
-        return names if parquet.metadata.num_rows else []
+        return Contents("Parquet", [field.name for field in chain.from_iterable(fields)], {})
 
 
-def batches(file: BinaryIO, names: list[str]) -> Iterator[tuple[pa.Table, float]]:
+def _in_utc(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars does not know every zone that Arrow does, such as +05:30."""
+    zoned = pa.types.is_timestamp(column.type) and column.type.tz
+    return column.cast(pa.timestamp(column.type.unit, "UTC")) if zoned else column
+
+
+def batches(file: BinaryIO, names: list[str]) -> Iterator[tuple[dict[str, pa.ChunkedArray], float]]:
     """The named columns, each time with the share of the file that has been read."""
     with _opened(file) as parquet:
         rows = 0
         for batch in parquet.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
             batch.validate(full=True)
             rows += len(batch)
-            yield pa.table(batch).flatten(), rows / parquet.metadata.num_rows
+            table = pa.table(batch).flatten()
+            yield {name: _in_utc(table[name]) for name in names}, rows / parquet.metadata.num_rows
         if rows != parquet.metadata.num_rows:
             raise BadDump(f"is damaged: only {rows:,} of its rows can be read. {COPY_AGAIN}")

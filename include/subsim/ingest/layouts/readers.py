@@ -43,14 +43,14 @@ def _share_read(file: BinaryIO) -> float:
 
 def _line_parser(layout: Layout) -> LineParser:
     usual = USUAL_FIELDS if layout.kind != "subreddits" else ()
-    paths = {ours: layout.options["fields"][name] for ours, name in layout.columns.items()}
+    paths = {ours: layout.contents.options["fields"][name] for ours, name in layout.columns.items()}
     taken = {path[0] for path in paths.values()}
     return LineParser({n: (n,) for n in (*usual, "subsim_sample") if n not in taken} | paths)
 
 
 def _json_lines(file: BinaryIO, layout: Layout) -> Rows:
     parser = _line_parser(layout)
-    for block in ahead(whole_lines(unpack(file, layout.codec)), 4):
+    for block in ahead(whole_lines(unpack(file, layout.contents.codec)), 4):
         rows = parser.parse(block)
         unfinished = block.startswith(b"{") and not block.endswith(b"\n")
         if unfinished and rows["fault"][0] == "bad_json":
@@ -59,18 +59,25 @@ def _json_lines(file: BinaryIO, layout: Layout) -> Rows:
 
 
 def _json_document(file: BinaryIO, layout: Layout) -> Rows:
-    parser, encode = _line_parser(layout), msgspec.json.Encoder().encode_lines
-    for rows in json_text.rows_in_document(unpack(file, layout.codec), layout.options["prefix"]):
+    parser, encode = (
+        _line_parser(layout),
+        msgspec.json.Encoder(decimal_format="number").encode_lines,
+    )
+    for rows in json_text.rows_in_document(
+        unpack(file, layout.contents.codec), layout.contents.options["place"]
+    ):
         if rows:
             yield parser.parse(encode(rows)), _share_read(file)
 
 
 def _csv(file: BinaryIO, layout: Layout) -> Rows:
     pick, schema = (
-        itemgetter(*map(layout.found.index, layout.columns.values())),
+        itemgetter(*map(layout.contents.found.index, layout.columns.values())),
         list(layout.columns),
     )
-    rows = csv_text.split_rows(ahead(unpack(file, layout.codec), 2), **layout.options)
+    rows = csv_text.split_rows(
+        ahead(unpack(file, layout.contents.codec), 2), **layout.contents.options
+    )
     no_cells = (None,) * len(schema)
     while picked := [row if type(row) is str else pick(row) for row in islice(rows, CSV_ROWS)]:
         cells = zip(*[no_cells if type(row) is str else row for row in picked], strict=True)
