@@ -190,10 +190,30 @@ class Operator:
             self.api.close()
 
 
+@pytest.fixture(scope="session")
+def class_archive(tmp_path_factory):
+    """The Java option for an archive of Spark's classes, which halves each JVM's start-up."""
+    archive = tmp_path_factory.mktemp("java") / "spark.jsa"
+    job = (
+        "from subsim.runtime import spark_setup; from subsim.settings import Settings\n"
+        "spark_setup.prepare_environment(Settings())\n"
+        "from pyspark import SparkConf, SparkContext\n"
+        "properties = spark_setup.configuration(Settings(), {})\n"
+        "spark = SparkContext(conf=SparkConf().setAll(properties.items()))\n"
+        "spark.range(2).collect()"
+    )
+    environment = os.environ | {"SPARK_SUBMIT_OPTS": f'"-XX:ArchiveClassesAtExit={archive}"'}
+    # The JVM writes it as it ends, and holds the pipes until then.
+    subprocess.run([sys.executable, "-c", job], env=environment, capture_output=True, check=True)
+    assert archive.exists()
+    return f'"-XX:SharedArchiveFile={archive}" -Xlog:disable'
+
+
 @pytest.fixture(scope="module")
-def operator(tmp_path_factory):
+def operator(tmp_path_factory, class_archive):
     # The awkward name is on purpose: paths pass through a shell script, an INI file and Spark.
     someone = Operator(tmp_path_factory.mktemp("it's a folder"))
+    someone.environment["SPARK_SUBMIT_OPTS"] = class_archive
     yield someone
     someone.leave()
 

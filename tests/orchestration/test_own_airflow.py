@@ -42,6 +42,7 @@ def airflow(operator, postgres):
         "PYSPARK_DRIVER_PYTHON": "jupyter",
         "SPARK_HOME": str(operator.folder),
         "SUBSIM_TOP_K": "7",
+        "SUBSIM_WEEKLY": "no",
     }
     operator.run("airflow db migrate")
 
@@ -117,7 +118,7 @@ def test_it_publishes_and_starts_a_downstream_dag(operator, airflow, published):
     assert deployed_settings(operator.home).top_k == 7
     assert not [path for path in airflow.home.iterdir() if re.match("notice|job-", path.name)]
     logs = [line for run in operator.runs(REFRESH) for line in operator.log(run, "ingest")]
-    assert "Passed over, as not comments: RC_2020-02.zst.1" in logs
+    assert "Passed over, as not comments: RC_2020-02.zst.1." in logs
 
 
 @pytest.mark.parametrize(("zone", "year"), [("America/Los_Angeles", 2017), ("Asia/Tokyo", 2018)])
