@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from corpus import seconds
+from corpus import Built, seconds
 from homes import Home
 from subsim.ingest.completeness import comments_made, hourly_marks
+from subsim.release.candidate import MonthCoverage
 
 START, DAY, DAYS = seconds("2019-11-01"), 86_400, 30
 
@@ -68,9 +69,13 @@ def test_a_day_on_which_the_ids_leap_has_no_figure():
     assert list(np.flatnonzero(np.isnan(shares))) == [5] and np.nanmin(shares) > 0.995
 
 
-def test_the_earliest_ids_are_decimal():
-    decimal = MONTH.with_columns(id=pl.format("c{}", pl.int_range(pl.len())))
-    assert estimated(decimal) == pytest.approx(np.ones(DAYS), abs=0.005)
+def test_reddits_first_months_are_whole_but_their_ids_give_no_figure(real_data, tmp_path):
+    dumps = [real_data / "raw" / name for name in ("RC_2006-02.bz2", "RC_2019-10.zst")]
+    built = Built(tmp_path, *dumps, measures="term", weekly=False, analysis=False)
+    assert {row["share"] for row in built.table("completeness")} == {None}
+    months = [MonthCoverage(**month) for month in built.provenance["months"]]
+    # The later file is named for a month, but holds only its first minutes.
+    assert [month.month for month in months if month.is_whole] == ["2006-02"]
 
 
 def test_a_release_publishes_it_and_marks_the_thin_week_partial(tmp_path):

@@ -127,7 +127,7 @@ def releases(visit: ThisVisit) -> Response:
         coverage={
             "months": months,
             "n_comments": [held[month].n_comments if month in held else 0 for month in months],
-            "complete": [m in held and held[m].complete and not held[m].thin_days for m in months],
+            "complete": [month in held and held[month].is_whole for month in months],
         },
         completeness=_completeness(release),
         completeness_note=completeness_note(about),

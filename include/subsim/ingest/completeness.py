@@ -7,11 +7,14 @@ comments held on either side.
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 
 DAY_SECONDS = 86_400
+# Reddit's first ids changed form, and left gaps where no comment is missing.
+SERIAL_SINCE = datetime(2008, 1, 1, tzinfo=UTC).timestamp()
 FEWEST_MARKS = 12
 IN_ORDER = 0.95  # of the hours, if ids are serial
 # Reddit has sometimes skipped a range of ids. A leap is this many times the usual ids in an hour,
@@ -30,9 +33,7 @@ def hourly_marks(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _serial_numbers(ids: Sequence[str]) -> np.ndarray | None:
-    """Ids are in base 36, but until October 2007 they were "c" and a decimal number."""
-    if all(re.fullmatch(r"c\d{1,9}", each) for each in ids):
-        return np.array([float(each[1:]) for each in ids])
+    """Reddit's ids are in base 36, so numbers from an export or a hash are none of them."""
     if not any(re.search(r"[g-z]$", each) for each in ids):
         return None
     return np.array([int(i, 36) if re.fullmatch(r"[0-9a-z]{1,10}", i) else np.nan for i in ids])
@@ -42,7 +43,7 @@ def comments_made(marks: Sequence[Mark], days: Sequence[int]) -> list[float | No
     """How many ids Reddit gave out on each day. Days count from 1970, and marks are in order."""
     unknown: list[float | None] = [None] * len(days)
     numbers = _serial_numbers([comment_id for _, comment_id in marks])
-    if numbers is None:
+    if numbers is None or marks[0][0] < SERIAL_SINCE:
         return unknown
     times = np.array([time for time, _ in marks], float)
     hours = np.flatnonzero(np.diff(times // 3600, prepend=-1))  # each one's first mark

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel
 
 from subsim.dump_names import DumpKind
+from subsim.periods import month_days
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,6 +37,12 @@ class MonthCoverage(BaseModel):
     days_with_comments: int | None = None  # of the whole month as held
     share_held: float | None = None  # of Reddit's comments, on the days that have an estimate
     thin_days: int = 0  # those of them with under WHOLE_DAY
+
+    @property
+    def is_whole(self) -> bool:
+        """Dumps are named for all of its days, and their rows bear that out."""
+        no_empty_day = self.days_with_comments in (None, len(month_days(self.month)))
+        return self.complete and no_empty_day and not self.thin_days
 
 
 class Provenance(BaseModel):
