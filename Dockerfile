@@ -1,6 +1,6 @@
 # One image for Airflow's components and for Spark's master and workers, so that a driver and its
 # executors always have the same Python, packages and paths.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends curl openjdk-17-jre-headless procps \

@@ -1,6 +1,9 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Named for its Python, so that an environment of another version is made again.
+TOOLS := .venv/.python$(VERSION)
 # uv does not read pip's configuration, so hand it the index that pip was told to use, if any.
 WITH_INDEX = index="$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}"; \
 	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}";
@@ -32,18 +35,19 @@ lint: install ## Lint and check types
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-lock: | $(BIN)/uv ## Pin pyproject.toml's packages in requirements.txt; ARGS=--upgrade moves the pins
-	@$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+lock: | $(TOOLS) ## Pin pyproject.toml's packages in requirements.txt; ARGS=--upgrade moves the pins
+	@$(UV) pip compile pyproject.toml --all-extras --universal --python-version $(VERSION) --quiet \
 		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(ARGS)
 
-$(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
-		"subsim needs Python 3.11 or later. Name one: make PYTHON=python3.11 $(MAKECMDGOALS)")'
-	@$(PYTHON) -m venv .venv
+$(TOOLS):
+	@$(PYTHON) --version 2>/dev/null | grep -qF "Python $(VERSION)." || { echo "subsim needs Python \
+	$(VERSION). Install it, or name it: make PYTHON=/path/to/python $(MAKECMDGOALS)" >&2; exit 1; }
+	@$(PYTHON) -m venv --clear .venv
 	@$(BIN)/python -m pip install -qq --disable-pip-version-check $$(grep '^uv==' requirements.txt)
+	@touch $@
 
 # Compiled now, or each of Airflow's and Spark's many processes would start by compiling.
-$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
+$(INSTALLED): requirements.txt pyproject.toml $(TOOLS)
 	@echo "Installing subsim and its packages in .venv..."
 	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--requirement requirements.txt --editable .

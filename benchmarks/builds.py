@@ -8,14 +8,13 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
+from compression import zstd
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import psutil
 from timing import timed
-
-from subsim.zstandard import zstd
 
 SUBSIM = Path(sys.executable).with_name("subsim")
 CORE_SETTINGS = {

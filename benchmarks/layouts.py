@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from compression import zstd
 from pathlib import Path
 
 import builds
@@ -12,7 +13,6 @@ from timing import timed
 
 from ingest import FIELDS, unpacked
 from subsim.periods import month_name, month_number
-from subsim.zstandard import zstd
 
 INGEST = Path(__file__).parent.parent / "jobs" / "ingest.py"
 MONTHS = 120

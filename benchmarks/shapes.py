@@ -4,6 +4,7 @@ import bz2
 import lzma
 import shutil
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
@@ -15,7 +16,6 @@ import msgspec
 
 from subsim.ingest.decoding import unpack, whole_lines
 from subsim.periods import month_name, month_number
-from subsim.zstandard import zstd
 
 Row = dict[str, Any]
 Shape = Callable[[int, Row], Iterator[tuple[str, Row]]]  # the files that the nth row goes to

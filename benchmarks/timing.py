@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 from pyspark.sql import SparkSession
@@ -22,16 +22,14 @@ from subsim.runtime.spark import SparkRunner
 from subsim.settings import load_settings
 from subsim.store.plan import Request
 
-Result = TypeVar("Result")
 
-
-def timed(work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
+def timed[Result](work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
     started = time.perf_counter()
     result = work(*arguments)
     return time.perf_counter() - started, result
 
 
-def middle_of_three(work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
+def middle_of_three[Result](work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
     return sorted((timed(work, *arguments) for _ in range(3)), key=lambda run: run[0])[1]
 
 
@@ -53,7 +51,7 @@ def spark_session() -> SparkSession:
     return spark
 
 
-def in_new_process(work: Callable[..., Result], *arguments: Any) -> Result:
+def in_new_process[Result](work: Callable[..., Result], *arguments: Any) -> Result:
     """A process has one JVM for life, and subsim's is sized for scheduling, not for computing."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(work, *arguments).result()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def guarded_app() -> "ASGIApp":
+def guarded_app() -> ASGIApp:
     from airflow.api_fastapi.core_api.security import requires_authenticated
     from fastapi import Depends, HTTPException, Request, Response
     from fastapi.exception_handlers import http_exception_handler
@@ -34,7 +34,7 @@ def guarded_app() -> "ASGIApp":
     return app
 
 
-async def explorer(scope: "Scope", receive: "Receive", send: "Send") -> None:
+async def explorer(scope: Scope, receive: Receive, send: Send) -> None:
     # Every Airflow process and task loads this file, and only the API server needs the app.
     await guarded_app()(scope, receive, send)
 

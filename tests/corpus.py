@@ -2,6 +2,7 @@
 
 import json
 import random
+from compression import zstd
 from datetime import UTC, datetime
 
 import pyarrow.parquet as pq
@@ -10,7 +11,6 @@ from subsim import pipeline
 from subsim.runtime.tasks import TaskSizes, run_here
 from subsim.settings import load_settings
 from subsim.store.plan import Request
-from subsim.zstandard import zstd
 
 TINY = TaskSizes(text_bytes=12_000, ids=300, entries=700, row_block_cells=40, matrix_cells=60)
 SUBREDDITS = ["Alpha", "beta", "NaN", "null", "reddit.com", "2007scape", "t:2000s", "ukraine"]

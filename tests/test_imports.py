@@ -12,7 +12,7 @@ cli deploy orchestration status pipeline quality.stage quality.candidate quality
 quality.audit analysis similarity tfidf ngrams ingest quality release.publishing
 runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit store runtime.progress
 runtime.tasks runtime.worker explorer reader release sample hashing settings measures
-runtime.machine runtime.cgroups zstandard dump_names column_names relocation periods
+runtime.machine runtime.cgroups dump_names column_names relocation periods
 names language_names slurs messages errors
 """.split()  # noqa: SIM905
 PURE = """

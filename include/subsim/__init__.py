@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 
-def open_release(path: str | PathLike[str], release: str = "latest") -> "Release":
+def open_release(path: str | PathLike[str], release: str = "latest") -> Release:
     """Open a release's folder, or the release of that link or id in an output directory or home.
 
     A link is followed once, here, so what is published later never mixes into the result.

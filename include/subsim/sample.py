@@ -5,13 +5,13 @@ import json
 import random
 import re
 from collections.abc import Iterator
+from compression import zstd
 from itertools import accumulate, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from subsim.errors import SubsimError
 from subsim.periods import month_days, months_between
-from subsim.zstandard import zstd
 
 MARK = "subsim_sample"
 
@@ -141,7 +141,7 @@ def _is_sample(path: Path) -> bool:
     try:
         with zstd.open(path) as file:
             return MARK.encode() in file.read(40)
-    except (zstd.ZstdError, EOFError):
+    except zstd.ZstdError, EOFError:
         return False
 
 

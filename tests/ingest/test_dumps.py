@@ -12,6 +12,7 @@ import os
 import random
 import tracemalloc
 from collections import Counter
+from compression import zstd
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,6 @@ from subsim.ingest import decoding
 from subsim.ingest.decoding import whole_lines
 from subsim.ingest.discovery import discover
 from subsim.ingest.layouts.json_rows import LineParser
-from subsim.zstandard import zstd
 
 
 def long_window(data):

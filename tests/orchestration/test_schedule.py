@@ -5,6 +5,7 @@ import shutil
 import signal
 import stat
 import time
+from compression import zstd
 from types import SimpleNamespace
 
 import pandas as pd
@@ -15,7 +16,6 @@ from corpus import Built
 from subsim.pipeline import STAGES
 from subsim.release.contracts import CONTRACTS
 from subsim.store.home import Store
-from subsim.zstandard import zstd
 
 BACKFILL = "airflow dags backfill -s 2019-10-01 -e 2019-12-01 monthly_ingest"
 REFRESH = "similarity_refresh"

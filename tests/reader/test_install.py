@@ -1,6 +1,7 @@
 """The reader-only install, in an environment of its own and with nothing on PATH."""
 
 import re
+import shutil
 import sys
 import tomllib
 from pathlib import Path
@@ -29,7 +30,8 @@ def test_its_dependencies_are_some_of_the_whole_installs():
 
 
 def test_it_is_small_and_reads_a_release(operator, sample_output):
-    prefix = operator.install(CHECKOUT / "reader", sys.executable, "--compile-bytecode")
+    newest = shutil.which("python3.15") or sys.executable
+    prefix = operator.install(CHECKOUT / "reader", newest, "--compile-bytecode")
     assert sum(path.lstat().st_size for path in prefix.glob("lib/**/*")) < 600e6
     bare = {"PATH": "", "JAVA_HOME": "", "SUBSIM_OUTPUT": str(sample_output)}
     subsim = prefix / "bin/subsim"

@@ -1,7 +1,6 @@
 """The real command and a real JVM, on machines that are not like the developer's."""
 
 import os
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -15,13 +14,11 @@ from subsim.runtime.spark_setup import spark_home
 CHECKOUT = Path(__file__).parents[2]
 
 
-def test_the_newest_python_read_only_with_no_home_locale_or_clean_environment(
+def test_a_read_only_install_with_no_home_locale_or_clean_environment(
     operator, sample_dumps, sample_output
 ):
-    if not (python := shutil.which("python3.14")):
-        pytest.skip("python3.14 is not on PATH")
-    prefix = operator.install(CHECKOUT, python)
-    (package,) = prefix.glob("lib/python3.14/site-packages/subsim")
+    prefix = operator.install(CHECKOUT, sys.executable)
+    (package,) = prefix.glob("lib/*/site-packages/subsim")
     for source in package.rglob("__init__.py"):
         source.with_name("__pycache__").touch()  # root ignores modes, but cannot write in a file
     left_behind = {

@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from compression import zstd
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,6 @@ from subsim.explorer.app import create_app
 from subsim.quality.audit import audit
 from subsim.sample import write_sample
 from subsim.settings import load_settings
-from subsim.zstandard import zstd
 
 FIXTURE = Path(__file__).with_name("format1.tar.xz")
 HELD = 2 * 600 + 1  # two months, and one comment that is there under two forms of its id

@@ -62,7 +62,7 @@ def up(
     print("Airflow has stopped.")
 
 
-def _configured(settings: Settings) -> "Deployment":
+def _configured(settings: Settings) -> Deployment:
     from subsim.deploy.deployment import Deployment
 
     deployment = Deployment.of(settings)

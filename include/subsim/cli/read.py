@@ -23,7 +23,7 @@ Chosen = Annotated[str, typer.Option("--release", metavar="NAME", help="A link's
 Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to show.")]
 
 
-def _open(settings: Settings, release: str) -> "Snapshot":
+def _open(settings: Settings, release: str) -> Snapshot:
     from subsim.reader.snapshot import Snapshot, locate
 
     opened = Snapshot(locate(settings.output, release))
@@ -34,7 +34,7 @@ def _open(settings: Settings, release: str) -> "Snapshot":
     return opened
 
 
-def _source(release: "Snapshot") -> str:
+def _source(release: Snapshot) -> str:
     about = release.provenance
     synthetic = ", synthetic data" if about.synthetic else ""
     return f"release {release.id}, {about.first_day} to {about.last_day}{synthetic}"
@@ -129,7 +129,7 @@ def explain(
     if not (terms := found.terms):
         return
 
-    def counts(heading: str, rows: list["Row"]) -> dict[str, list[str]]:
+    def counts(heading: str, rows: list[Row]) -> dict[str, list[str]]:
         return {
             heading: [mask_slurs(row["term"]) for row in rows],
             f"in {a}": [f"{row['count_a']:,}" for row in rows],

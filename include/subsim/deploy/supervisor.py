@@ -91,7 +91,7 @@ class Supervisor:
         try:
             connection.request("GET", "/api/v2/monitor/health")
             health = json.load(connection.getresponse())
-        except (OSError, ValueError, http.client.HTTPException):
+        except OSError, ValueError, http.client.HTTPException:
             return False
         finally:
             connection.close()

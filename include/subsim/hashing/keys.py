@@ -94,10 +94,10 @@ class KeyRange(NamedTuple):
     def holds(self, column: str) -> pl.Expr:
         return pl.col(column).is_between(self.low, self.high)
 
-    def meets(self, other: "KeyRange") -> bool:
+    def meets(self, other: KeyRange) -> bool:
         return self.low <= other.high and other.low <= self.high
 
-    def split(self, parts: int) -> list["KeyRange"]:
+    def split(self, parts: int) -> list[KeyRange]:
         width = self.high - self.low + 1
         cuts = [self.low + width * n // parts for n in range(parts + 1)]
         return [KeyRange(cuts[n], cuts[n + 1] - 1) for n in range(parts)]

@@ -6,13 +6,13 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
+from compression import zstd
 from functools import partial
 from typing import Any, BinaryIO
 
 import indexed_bzip2
 
 from subsim.errors import raise_if_transient
-from subsim.zstandard import zstd
 
 CHUNK = 4 << 20
 MAX_LINE = 16 << 20
@@ -74,7 +74,7 @@ def _bzip2(file: BinaryIO) -> Iterator[bytes]:
         raise OSError(f"no bzip2 stream at byte {decoded:,}")
 
 
-def unpack(file: BinaryIO, codec: str) -> Generator[bytes, None, None]:
+def unpack(file: BinaryIO, codec: str) -> Generator[bytes]:
     try:
         if codec in DECOMPRESSORS:
             yield from _streams(file, DECOMPRESSORS[codec])

@@ -233,7 +233,7 @@ def _ledger_entry(ledger: Ledger, arriving: Source, revision: int) -> Source:
 
 def _compare_with_held(
     plan: Plan, arriving: dict[Dump, Source], run: Runner
-) -> dict[Dump, list["Replacement"]]:
+) -> dict[Dump, list[Replacement]]:
     """For each dump that has overwritten the last file of a held source, what it would lose."""
     holders, contents = plan.ledger.holders(), {source.sha256 for source in arriving.values()}
     checksums = Checksums()

@@ -71,9 +71,7 @@ def _judge(given: pl.DataFrame, layout: Layout, lines_before: int, share: float)
     return Batch(rows, given["created_utc"], times.zoneless, makes_ids, share)
 
 
-def batches(
-    file: BinaryIO, layout: Layout, batch_bytes: int, depth: int
-) -> Generator[Batch, None, None]:
+def batches(file: BinaryIO, layout: Layout, batch_bytes: int, depth: int) -> Generator[Batch]:
     """Another thread reads up to `depth` batches ahead."""
     lines = 0
     pieces = READERS[layout.contents.format](file, layout)

@@ -99,7 +99,7 @@ class PhraseTrie:
     phrase_at: np.ndarray  # by node; ABSENT where it only starts a phrase
 
     @classmethod
-    def of(cls, phrases: pl.Series) -> "PhraseTrie":
+    def of(cls, phrases: pl.Series) -> PhraseTrie:
         split = phrases.str.split(" ")
         lengths = split.list.len().to_numpy().astype(np.int64)
         first = np.cumsum(lengths) - lengths

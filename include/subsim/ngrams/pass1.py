@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     comments: Path  # where each ends in the stream, who wrote it, and whether it looks foreign
 
     @classmethod
-    def of(cls, folder: Path, number: int) -> "Sample":
+    def of(cls, folder: Path, number: int) -> Sample:
         return cls(*(part(folder, name, number) for name in cls._fields))
 
 

@@ -102,4 +102,6 @@ def _checks(
 
 
 def _misplaced(found: list[str], expected: list[str]) -> int:
-    return abs(len(found) - len(expected)) + sum(map(str.__ne__, expected, map(str, found)))
+    return abs(len(found) - len(expected)) + sum(
+        map(str.__ne__, expected, map(str, found), strict=False)
+    )

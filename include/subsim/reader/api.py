@@ -56,7 +56,7 @@ class Release(Snapshot):
             if column.name in ("subreddit", "neighbor"):
                 values = [clean_name(value) for value in values]
             return pc.field(column.name).isin(pa.array(values).cast(column.type))
-        except (pa.ArrowException, AttributeError):
+        except pa.ArrowException, AttributeError:
             raise SubsimError(
                 f"{column.name} holds {column.type} values, so {values!r} cannot match it."
             ) from None

@@ -51,7 +51,7 @@ class _ParquetFooter:
     bounds: dict[str, list[tuple[str, str]]]  # by key, its least and greatest in each row group
 
     @classmethod
-    def describe(cls, path: Path) -> "_ParquetFooter":
+    def describe(cls, path: Path) -> _ParquetFooter:
         with reading(path):
             metadata = pq.read_metadata(path)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]

@@ -72,12 +72,12 @@ class Candidate:
     matrices: dict[str, Path]  # Feather files in the store
     format_version: int = RELEASE_FORMAT
 
-    def scan(self, table: str) -> "pl.LazyFrame":
+    def scan(self, table: str) -> pl.LazyFrame:
         import polars as pl
 
         return pl.scan_parquet(self.tables[table], glob=False, hive_partitioning=False)
 
-    def read(self, table: str, columns: list[str], *conditions: tuple[str, str, Any]) -> "pa.Table":
+    def read(self, table: str, columns: list[str], *conditions: tuple[str, str, Any]) -> pa.Table:
         """As `scan`, for code that the reader-only install runs. That has no Polars."""
         import pyarrow.parquet as pq
 

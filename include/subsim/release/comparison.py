@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, computed_field
 
@@ -14,10 +14,8 @@ from subsim.release.layout import CHANGES, read_versioned, release_id
 TOP = 10
 NAMED = 10
 
-Value = TypeVar("Value")
 
-
-class Change(BaseModel, Generic[Value]):
+class Change[Value](BaseModel):
     old: Value
     new: Value
 

@@ -30,7 +30,7 @@ class Contract:
     def schema(self) -> pa.Schema:
         return pa.schema([(column.name, column.type) for column in self.columns])
 
-    def as_of(self, format_version: int) -> "Contract":
+    def as_of(self, format_version: int) -> Contract:
         """The contract that a release of an earlier format was published under."""
         return replace(self, columns=tuple(c for c in self.columns if c.since <= format_version))
 

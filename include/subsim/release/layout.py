@@ -3,7 +3,6 @@
 import json
 import re
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -30,8 +29,6 @@ QUALITY_REPORT = "quality/report.html"
 
 NAME_COLUMN = "_subreddit"
 FINGERPRINT_DIGITS = 10
-
-Document = TypeVar("Document", bound=BaseModel)
 
 
 class DamagedError(SubsimError):
@@ -88,7 +85,7 @@ def resolve(output: Path, name_or_id: str = "latest") -> Path:
     )
 
 
-def read_versioned(path: Path, model: type[Document]) -> Document:
+def read_versioned[Document: BaseModel](path: Path, model: type[Document]) -> Document:
     """Read a JSON document that states its format version, and refuse a newer one."""
     try:
         document = json.loads(path.read_bytes())
@@ -99,7 +96,7 @@ def read_versioned(path: Path, model: type[Document]) -> Document:
                 f"{RELEASE_FORMAT}. Upgrade subsim; nothing was changed."
             )
         return model.model_validate(document)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise DamagedError(f"{path} is damaged. Restore it from a copy.") from None
     except OSError as error:
         raise_if_transient(error, path)

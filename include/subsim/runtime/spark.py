@@ -28,7 +28,7 @@ from subsim.messages import log
 from subsim.runtime import checks, spark_setup
 from subsim.runtime.progress import Progress
 from subsim.runtime.spark_setup import EXECUTOR_WAIT, has_executors
-from subsim.runtime.tasks import Result, Task, report_share
+from subsim.runtime.tasks import Task, report_share
 from subsim.settings import Settings
 from subsim.store.home import Store
 
@@ -92,7 +92,7 @@ class SparkRunner:
         self._progress = progress
         self._context: SparkContext | None = None
 
-    def _start(self) -> "SparkContext":
+    def _start(self) -> SparkContext:
         checks.require(checks.SPARK, self._settings)
         spark_setup.prepare_environment(self._settings)
         _silence_py4j()
@@ -121,7 +121,7 @@ class SparkRunner:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGINT, on_interrupt)
 
-    def _create_context(self) -> "SparkContext":
+    def _create_context(self) -> SparkContext:
         from pyspark import SparkConf, SparkContext
 
         # Only the JVM reads spark-defaults.conf, so it is started before the defaults are chosen.
@@ -136,7 +136,7 @@ class SparkRunner:
         os.environ["PYSPARK_PYTHON"] = conf.get("spark.pyspark.python", sys.executable)
         return SparkContext(conf=conf)
 
-    def _check_executors(self, context: "SparkContext") -> None:
+    def _check_executors(self, context: SparkContext) -> None:
         settings = self._settings
         paths = [self._store.draft(), *filter(Path.exists, [settings.dumps])]
         advice = f"Install subsim {__version__} there, or set spark.pyspark.python."
@@ -163,7 +163,7 @@ class SparkRunner:
                 "the workers as the user who owns the home."
             )
 
-    def __call__(self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
+    def __call__[Result](self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
         if not tasks:
             return []
         try:
@@ -178,8 +178,8 @@ class SparkRunner:
         except (Py4JError, ConnectionError) as error:
             raise self._failure(label, error) from error
 
-    def _run(
-        self, context: "SparkContext", label: str, tasks: Sequence[Task[Result]]
+    def _run[Result](
+        self, context: SparkContext, label: str, tasks: Sequence[Task[Result]]
     ) -> list[Result]:
         # Hundreds of small tasks share a few Spark tasks, each of which has a fixed cost.
         count = min(len(tasks), 12 * context.defaultParallelism)
@@ -201,9 +201,9 @@ class SparkRunner:
                 results[n::count] = of_group
         return results
 
-    def _wait_for(
+    def _wait_for[Result](
         self,
-        context: "SparkContext",
+        context: SparkContext,
         action: Callable[[], Result],
         meanwhile: Callable[[], None] = lambda: None,
     ) -> Result:
@@ -229,7 +229,7 @@ class SparkRunner:
                 mentioned = True
         return job.result()
 
-    def _no_executor(self, context: "SparkContext") -> str:
+    def _no_executor(self, context: SparkContext) -> str:
         conf = context.getConf()
         cores, memory = conf.get("spark.executor.cores"), conf.get("spark.executor.memory", "1g")
         return (

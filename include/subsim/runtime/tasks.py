@@ -5,11 +5,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
-Key = TypeVar("Key")
-Result = TypeVar("Result")
-Task = Callable[[], Result]
+type Task[Result] = Callable[[], Result]
 
 WAVE_TASKS = 2000
 
@@ -29,11 +27,11 @@ class TaskSizes:
 
 
 class Runner(Protocol):
-    def __call__(self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
+    def __call__[Result](self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
         """Run picklable tasks, in any order, and return their results in the order given."""
 
 
-def run_here(label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
+def run_here[Result](label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
     """The runner for work that is already inside one Spark task, or too small to need one."""
     return [task() for task in tasks]
 
@@ -42,7 +40,7 @@ def with_prefix(run: Runner, stage: str) -> Runner:
     return lambda label, tasks: run(f"{stage}: {label}", tasks)
 
 
-def run_grouped(
+def run_grouped[Key, Result](
     run: Runner, label: str, groups: Mapping[Key, Sequence[Task[Result]]]
 ) -> dict[Key, list[Result]]:
     """Run the tasks of many partitions as one job, and hand each partition its own results."""
@@ -50,7 +48,7 @@ def run_grouped(
     return {key: list(islice(results, len(tasks))) for key, tasks in groups.items()}
 
 
-def run_in_waves(
+def run_in_waves[Key, Result](
     run: Runner, label: str, groups: Mapping[Key, Sequence[Task[Result]]]
 ) -> Iterator[tuple[Key, list[Result]]]:
     """As `run_grouped`, but years of months take several jobs, so that a fault loses only one."""
@@ -62,7 +60,7 @@ def run_in_waves(
             wave = {}
 
 
-def run_multi_job(
+def run_multi_job[Result](
     run: Runner, label: str, steps: Sequence[Callable[[Runner], Result]], spread: bool
 ) -> list[Result]:
     """Run steps that hand out tasks themselves. Unless `spread`, each step is only one task."""

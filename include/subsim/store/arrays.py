@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import msgspec
@@ -10,8 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from subsim.store.durable import replacing
-
-Value = TypeVar("Value")
 
 
 def save_scratch(value: Any, path: Path) -> Path:
@@ -41,7 +39,7 @@ def save_arrays(value: Any, path: Path) -> None:
         file.write(description + len(description).to_bytes(8))
 
 
-def load_arrays(path: Path, kind: type[Value]) -> Value:
+def load_arrays[Value](path: Path, kind: type[Value]) -> Value:
     file = np.memmap(path, mode="c")
 
     def restore(array_type: type, described: Any) -> Any:

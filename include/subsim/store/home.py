@@ -120,7 +120,7 @@ class Store:
                 return recorded["id"]
         return self.keyed_digest("home", here)
 
-    def shares_key_with(self, other: "Store") -> bool:
+    def shares_key_with(self, other: Store) -> bool:
         return os.access(other._key, os.R_OK) and other.secret_key() == self.secret_key()
 
     def secret_key(self) -> bytes:

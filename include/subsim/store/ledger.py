@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -21,8 +21,6 @@ from subsim.store import format1
 from subsim.store.durable import write_durably
 from subsim.store.home import SUMMARY, Store
 from subsim.store.sources import STORE_FORMAT, Source, Tombstone
-
-Record = TypeVar("Record", bound=BaseModel)
 
 
 class Skipped(BaseModel):
@@ -72,7 +70,7 @@ class Ledger:
             self._refuse_newer(content)
         except FileNotFoundError:
             return {}
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             log.warning("%s is damaged, so it is rebuilt from the sources.", self.store.ledger)
             return {}
         return content
@@ -84,12 +82,12 @@ class Ledger:
                 f"reads up to {STORE_FORMAT}. Upgrade subsim."
             )
 
-    def _read_record(self, path: Path, model: type[Record]) -> Record:
+    def _read_record[Record: BaseModel](self, path: Path, model: type[Record]) -> Record:
         try:
             content = json.loads(path.read_bytes())
             self._refuse_newer({"format_version": 1} | content)
             return model.model_validate(content)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise SubsimError(f"{path} is damaged. Restore it from a backup.") from None
 
     def _read_sources(self) -> None:

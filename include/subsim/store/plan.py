@@ -235,7 +235,7 @@ class Plan:
         return self.store.secret_key() if self.settings.publish_author_vectors else None
 
     @cached_property
-    def with_adults(self) -> "Plan | None":
+    def with_adults(self) -> Plan | None:
         """Under exclude_nsfw, a first run with adult subreddits in, to find their neighbours."""
         if not self.settings.exclude_nsfw:
             return None

@@ -72,14 +72,14 @@ class LineParser:
         try:
             fields = json.loads(text.decode())
             return self._row(*(_converted(fields.get(n), kind) for n, kind in self._types.items()))
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             return "zeroed" if b"\0\0" in line else "bad_json"
 
     def _parse_line(self, line: bytes) -> Any:
         """A row, or why the line is not one."""
         try:
             return self._decode(line.decode())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return self._parse_odd(line)
 
     def _parse_block(self, block: bytes) -> list[Any] | None:
@@ -88,7 +88,7 @@ class LineParser:
             if not block.isascii():
                 block.decode()  # msgspec does not check the fields that it skips
             return list(map(self._decode, io.BytesIO(block)))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     def _column(self, ours: str, rows: list[Any]) -> pl.Series:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from operator import itemgetter
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgspec
 import polars as pl
@@ -19,16 +19,15 @@ from subsim.ingest.layouts import csv_text, json_text, parquet
 from subsim.ingest.layouts.json_rows import LineParser
 from subsim.ingest.layouts.layout import Format, Layout
 
-Item = TypeVar("Item")
 # Each time with the share of the file read so far.
-Rows = Generator[tuple[pl.DataFrame, float], None, None]
+Rows = Generator[tuple[pl.DataFrame, float]]
 
 CSV_ROWS = 2048  # at a time
 # Rows of JSON need not all have the same fields, so these are looked for even if not yet seen.
 USUAL_FIELDS = ("id", "author", "body", "distinguished", "title", "selftext", "over_18")
 
 
-def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
+def ahead[Item](items: Iterator[Item], depth: int) -> Generator[Item]:
     """Make the items in another thread, up to `depth` before they are needed."""
     with ThreadPoolExecutor(1) as thread:
         coming = deque(thread.submit(next, items, None) for _ in range(depth))
