@@ -10,6 +10,7 @@ import pytest
 
 from command import SUBSIM
 from subsim.orchestration.installation import bundled
+from subsim.orchestration.job import OWNER, request_folder
 from subsim.pipeline import STAGES
 
 QUICK = ["--measures", "term", "--no-weekly", "--no-analysis", "--min-comments", "1"]
@@ -64,3 +65,11 @@ def test_spark_submit_runs_a_job_on_the_master_that_it_was_given(home):
     )
     assert done.returncode == 1 and "Run spark-submit with LC_ALL=C.UTF-8" in done.stdout
     assert not list(home.path.glob("jos*"))
+
+
+def test_a_killed_tasks_request_is_removed_and_a_running_ones_is_not(tmp_path):
+    with request_folder(tmp_path) as running:
+        (tmp_path / "killed").mkdir()
+        (tmp_path / "killed" / OWNER).touch()
+        with request_folder(tmp_path) as new:
+            assert set(tmp_path.iterdir()) == {running, new}

@@ -42,7 +42,6 @@ def airflow(operator, postgres):
         "PYSPARK_DRIVER_PYTHON": "jupyter",
         "SPARK_HOME": str(operator.folder),
         "SUBSIM_TOP_K": "7",
-        "SUBSIM_WEEKLY": "no",
     }
     operator.run("airflow db migrate")
 
@@ -130,11 +129,15 @@ def test_the_backfill_form_runs_the_months_typed(operator, airflow, browser, zon
     browser.one("[data-testid=datetime-input]")
     pickers = browser.find_elements("css selector", "[data-testid=datetime-input]")
     field = "input[placeholder='YYYY/MM/DD']"
+
+    def closed_by_a_click_outside():
+        browser.with_text("Date Range").click()  # which the picker ignores while it is opening
+        return not browser.texts(field)
+
     for picker, day in zip(pickers, ("10/01", "12/31"), strict=True):
         picker.click()
         browser.one(field).send_keys(f"{year}/{day}")
-        browser.with_text("Date Range").click()
-        browser.until(lambda: not browser.texts(field))
+        browser.until(closed_by_a_click_outside)
     browser.with_text("3 runs will be triggered.")
     browser.with_text("Run Backfill", within="footer").click()
 

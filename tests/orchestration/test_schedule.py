@@ -158,11 +158,10 @@ def test_an_old_week_survives_a_killed_task_and_leaves_latest_alone(operator, up
     backfill = operator.start(
         ["subsim", "airflow", "dags", "backfill", "-s", "2019-11-04", "-c", conf, REFRESH]
     )
-    job = operator.until(
-        lambda: len(found := operator.job_processes()) == 2 and "java" in str(found) and found,
-        alive=[backfill],
-    )
+    operator.until(operator.job_processes, alive=[backfill], pause=0.1)
     with Store(operator.home).lock():  # so that the job cannot end by finishing its work
+        operator.until(lambda: "python" in str(operator.job_processes()))
+        job = operator.job_processes()
         next(process for process in job if process.name() == "java").parent().kill()
         operator.until(lambda: not operator.living(job))
 

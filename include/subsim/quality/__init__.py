@@ -3,12 +3,9 @@
 import importlib
 import logging
 import threading
-import warnings
 
 # It logs hundreds of lines as it is imported, and its results are read from what it returns.
 logging.getLogger("great_expectations").setLevel(logging.ERROR)
-# It imports PySpark's DataFrames, which warn of pandas 3. subsim uses none of them.
-warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
 
 
 def preload() -> None:

@@ -1,20 +1,24 @@
 """Great Expectations suites, made from the contracts. No other module imports the library."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-import great_expectations as gx
 import polars as pl
-from great_expectations import expectations as gxe
-from great_expectations.data_context.types import base
-from great_expectations.expectations import row_conditions
 
 from subsim.measures import MEASURES
 from subsim.quality.rows import ROUNDING, sample_of
 from subsim.release.candidate import Candidate
 from subsim.release.contracts import Column, Contract
 from subsim.release.verdict import Check, none_of
+
+# It imports PySpark's DataFrames, which warn of pandas 3. subsim uses none of them.
+with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    import great_expectations as gx
+    from great_expectations import expectations as gxe
+    from great_expectations.data_context.types import base
+    from great_expectations.expectations import row_conditions
 
 
 def table_suite(contract: Contract, candidate: Candidate) -> gx.ExpectationSuite:
