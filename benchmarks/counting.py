@@ -19,7 +19,8 @@ from subsim.hashing.keys import key_of
 from subsim.ngrams import tokeniser as rules
 from subsim.ngrams.stop_words import STOP_WORDS
 
-SPEAKS = "author != 'automoderator' AND left(subreddit, 2) != 'u_'"
+SPEAKS = """author != 'automoderator' AND author NOT LIKE '%-modteam' AND NOT official
+    AND left(subreddit, 2) != 'u_'"""
 
 
 def with_polars(files: list[Path], out: Path) -> None:
@@ -95,7 +96,7 @@ def query(spark: bool) -> str:
         FROM tokens JOIN (
             SELECT * FROM terms
             WHERE term NOT IN ({", ".join(map(quoted, sorted(STOP_WORDS)))})
-              AND NOT {has("term", f"^(?:[0-9.,:]+$|{rules.BREAKS})")}
+              AND NOT {has("term", f"^(?:[0-9.,:]+$|{rules.BREAKS})|{rules.IDENTIFIER}")}
               AND length(term) <= {rules.LONGEST_WORD}
         ) USING (token) GROUP BY ALL"""
 
@@ -155,5 +156,5 @@ def compare(dumps: Path, scratch: Path, peers: Sequence[str] = ("Polars", "DuckD
         both = pl.concat([_our_counts(home), theirs]).group_by("subreddit_key", "key").sum()
         differing = both.select(pl.col("tf").abs().sum()).collect().item()
         agreement = 1 - differing / _our_counts(home).select(pl.sum("tf")).collect().item()
-        assert agreement > 0.99
+        assert agreement > 0.99, f"only {agreement:.2%} of {name}'s counts agree"
         report(name, seconds, ours, f"{agreement:.2%} of the counts agree")
