@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 
-def open_release(path: str | PathLike[str], release: str = "latest") -> Release:
+# The quotes let `inspect.signature` work, although Release is not imported here.
+def open_release(path: str | PathLike[str], release: str = "latest") -> "Release":  # noqa: UP037
     """Open a release's folder, or the release of that link or id in an output directory or home.
 
     A link is followed once, here, so what is published later never mixes into the result.

@@ -1,3 +1,4 @@
+import inspect
 import json
 import random
 import shutil
@@ -245,3 +246,7 @@ def test_reading_imports_neither_spark_nor_airflow(toy_output):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, toy_output], text=True)
     assert printed.strip() == "['pandas']"
+
+
+def test_tools_can_read_the_signature_of_open_release():
+    assert list(inspect.signature(subsim.open_release).parameters) == ["path", "release"]
