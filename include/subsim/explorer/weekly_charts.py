@@ -53,8 +53,8 @@ class WeeklyCharts:
         pair's similarity.
         """
         held, own = self._index("weekly_subreddits").records(name)
-        week = np.timedelta64(7, "D")
-        weeks = np.arange(held[0], held[-1] + week, week) if len(held) else held
+        step = np.timedelta64(7, "D")
+        weeks = np.arange(held[0], held[-1] + step, step) if len(held) else held
 
         def spread(mondays: np.ndarray, values: np.ndarray) -> list[Any]:
             by_week = dict(zip(mondays.tolist(), values.tolist(), strict=True))

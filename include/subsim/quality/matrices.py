@@ -102,6 +102,5 @@ def _checks(
 
 
 def _misplaced(found: list[str], expected: list[str]) -> int:
-    return abs(len(found) - len(expected)) + sum(
-        map(str.__ne__, expected, map(str, found), strict=False)
-    )
+    differing = sum(str(name) != wanted for name, wanted in zip(found, expected, strict=False))
+    return differing + abs(len(found) - len(expected))
