@@ -26,6 +26,11 @@ def read(home: Path) -> None:
     a, b, c = list(release.included)[:3]
     commands = ["status", "releases", "verify", "diff latest latest", "prune", f"similar {a}"]
     commands += [f"similar {a} --plus {b} --minus {c}", f"explain {a} {b}"]
+    commands += [f"recommend {a} {b} {c}", "about video games", f"axis {b}:{c}"]
+    (cohort := home / "cohort.txt").write_text("\n".join(list(release.included)[:50]))
+    months = [month.month for month in release.provenance.months]
+    commands += [f"panel --subreddits {cohort} --by {unit}" for unit in ("month", "week")]
+    commands += [f"change --before {months[0]} --after {months[-1]}"]
     for command in commands:
         arguments = [builds.SUBSIM, *command.split(), "--home", home]
         took, _ = timed(partial(subprocess.run, arguments, check=True, capture_output=True))
@@ -34,6 +39,8 @@ def read(home: Path) -> None:
         "open_release": partial(subsim.open_release, home),
         "neighbors": partial(release.neighbors, a),
         "explain": partial(release.explain, a, b),
+        "recommend": partial(release.recommend, [a, b, c]),
+        "about": partial(release.about, "video games"),
         "a subreddit's tfidf_terms": partial(release.table, "tfidf_terms", subreddit=a),
         "all neighbors": partial(release.table, "neighbors"),
         "a matrix's column": partial(release.matrix, "term", columns=a),

@@ -16,8 +16,9 @@ import polars as pl
 from timing import in_new_process, job_seconds, report, spark_session, timed
 
 from subsim.hashing.keys import key_of
-from subsim.ngrams import tokeniser as rules
-from subsim.ngrams.stop_words import STOP_WORDS
+from subsim.ngrams import tokeniser
+from subsim.text import rules
+from subsim.text.stop_words import STOP_WORDS
 
 SPEAKS = """author != 'automoderator' AND author NOT LIKE '%-modteam' AND NOT official
     AND left(subreddit, 2) != 'u_'"""
@@ -31,7 +32,7 @@ def with_polars(files: list[Path], out: Path) -> None:
             "subreddit_key",
             week=(pl.col("created") - 345_600) // 604_800,
             token=pl.col("body")
-            .map_batches(rules.strip_markup, pl.String, is_elementwise=True)
+            .map_batches(tokeniser.strip_markup, pl.String, is_elementwise=True)
             .str.replace_many(["\n", "\t", "\r"], [" "] * 3)
             .str.split(" "),
         )
@@ -42,12 +43,12 @@ def with_polars(files: list[Path], out: Path) -> None:
     )
     distinct = tokens["token"].unique().drop_nulls()
     term = pl.col("term")
-    terms = pl.LazyFrame({"token": distinct, "term": rules.clean_tokens(distinct, ())}).explode(
+    terms = pl.LazyFrame({"token": distinct, "term": tokeniser.clean_tokens(distinct, ())}).explode(
         "term"
     )
     terms = terms.filter(
-        ~rules.is_stop_word(term),
-        ~term.str.contains(f"^{rules.BREAKS}|{rules.IDENTIFIER}"),
+        ~tokeniser.is_stop_word(term),
+        ~term.str.contains(rules.NO_WORD),
         term.str.len_chars() <= rules.LONGEST_WORD,
     )
     counts = tokens.lazy().join(terms, "token").group_by("subreddit_key", "week", "term")
@@ -71,11 +72,15 @@ def query(spark: bool) -> str:
         return f"{'regexp_like' if spark else 'regexp_matches'}({value}, {quoted(pattern)})"
 
     # Java's engine recurses on a repeated group, and a long link would overflow its stack.
-    markup = (*rules.BODY_MARKUP[:-1], (r"\]\([^)\n]*\)?", " ")) if spark else rules.BODY_MARKUP
+    markup = (
+        (*tokeniser.BODY_MARKUP[:-1], (r"\]\([^)\n]*\)?", " ")) if spark else tokeniser.BODY_MARKUP
+    )
     body = f"""CASE
-        WHEN {has("body", rules.MAY_BE_BOILERPLATE)} AND {has("body", "(?i)" + rules.BOILERPLATE)}
+        WHEN {has("body", tokeniser.MAY_BE_BOILERPLATE)}
+         AND {has("body", "(?i)" + tokeniser.BOILERPLATE)}
         THEN ''
-        WHEN {has("body", rules.MAY_HAVE_MARKUP)} THEN {replaced("body", markup)} ELSE body END"""
+        WHEN {has("body", tokeniser.MAY_HAVE_MARKUP)}
+        THEN {replaced("body", markup)} ELSE body END"""
     token = f"lower({replaced('token', ((rules.ENTITY, ' '), *rules.SPELLING))})"
     token = replaced(token, tuple((pattern, ",") for pattern in rules.ADDRESSES))
     unnest, split = ("explode", "split") if spark else ("unnest", "string_split")

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -11,3 +12,9 @@ def subsim(*arguments, ok=True, **options):
     assert (done.returncode == 0) == ok, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def benchmark(output, categories, links, *more):
+    script = Path(__file__).parents[1] / "benchmarks" / "quality.py"
+    command = [sys.executable, script, output, "--categories", categories, "--links", links]
+    return json.loads(subprocess.check_output([*command, *more, "--json"]))

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 REAL = pytest.StashKey()
 # These files run first, so that neither worker is left to finish a long one alone.
-LONGEST = ["schedule", "own_airflow", "compose", "install", "releases", "histories", "checks"]
+LONGEST = ["schedule", "own_airflow", "compose", "install", "real_scores", "histories", "checks"]
 SLOW_FIXTURES = {"operator", "browser", "real_data"}
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 
 from subsim.ngrams.function_words import all_function_words, function_words
-from subsim.ngrams.stop_words import LIGHT_WORDS, STOP_WORDS
+from subsim.text.stop_words import LIGHT_WORDS, STOP_WORDS
 
 
 def day(row):
@@ -106,9 +106,12 @@ def cosine(x, y):
 
 
 class Oracle:
-    def __init__(self, rows, names, phrases, built, excluded=(), held=None):
-        """`rows` are the period's, of those `held`. Languages are as the release gives them."""
-        self.names, self.settings = names, built.settings
+    def __init__(self, rows, names, phrases, built, excluded=(), held=None, also=()):
+        """`rows` are the period's, of those `held`. Languages are as the release gives them.
+
+        Those in `also` get vectors, but have no part in idf.
+        """
+        self.names, self.also, self.settings = names, also, built.settings
         languages = {row["subreddit"]: row["language"] or "en" for row in built.table("subreddits")}
         self.terms, self.authors = defaultdict(Counter), defaultdict(Counter)
         everywhere, self.speakers, copied = defaultdict(set), defaultdict(set), copies(held or rows)
@@ -128,8 +131,8 @@ class Oracle:
 
     def weigh(self, counts, private):
         df = Counter(feature for name in self.names for feature in counts[name])
-        weights = {name: {} for name in self.names}
-        for name in self.names:
+        weights = {name: {} for name in (*self.names, *self.also)}
+        for name in weights:
             for feature, tf in counts[name].items():
                 common = self.settings.min_df <= df[feature] <= (self.settings.max_df or math.inf)
                 if common and feature not in private:

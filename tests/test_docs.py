@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,5 +25,26 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
             assert anchor in [
-                heading.lower().replace(" ", "-").replace("'", "") for heading in headings
+                re.sub("['`]", "", heading.lower().replace(" ", "-")) for heading in headings
             ]
+
+
+@pytest.mark.slow
+def test_the_worked_studies_run(sample_output, tmp_path):
+    (tmp_path / "subsim-home").symlink_to(
+        sample_output.parent
+    )  # as the page's first two lines make
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    shells, said = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}, ""
+    for language, code in re.findall(
+        r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/studies.md").read_text()
+    ):
+        done = subprocess.run(
+            [*shells[language], code], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        said += done.stdout + done.stderr
+    assert "r/cooking" in said and "too thin for this axis" in said
+    assert float(re.search(r"they correlate at (\S+)", said)[1]) > 0.5
+    written = {path.name for path in tmp_path.glob("*.provenance.json")}
+    assert len(written) == 5

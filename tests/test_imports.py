@@ -8,19 +8,22 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 # Each may import only those after it. A module belongs to the longest name that fits it.
 LAYERS = """
-cli deploy orchestration status pipeline quality.stage quality.candidate quality.coverage
-quality.audit analysis similarity tfidf ngrams ingest quality release.publishing
-runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit store runtime.progress
-runtime.tasks runtime.worker explorer reader release sample hashing settings measures
+cli deploy orchestration status studies pipeline quality.stage
+quality.candidate quality.coverage quality.audit analysis similarity tfidf ngrams ingest quality
+release.publishing runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit
+runtime.threads store runtime.progress
+runtime.tasks runtime.worker explorer reader release sample text spreadsheets
+hashing settings measures
 runtime.machine runtime.cgroups dump_names column_names relocation periods
 names language_names slurs messages errors
 """.split()  # noqa: SIM905
 PURE = """
 ingest.validation ingest.times ingest.completeness ingest.layouts.json_rows
-ngrams.tokeniser ngrams.stop_words ngrams.function_words ngrams.languages
+text.rules text.stop_words text.query ngrams.tokeniser ngrams.function_words ngrams.languages
 ngrams.speakers ngrams.counting ngrams.collocations ngrams.adult tfidf.count_matrix tfidf.weights
 similarity.gram similarity.dimsum similarity.svd similarity.scores similarity.blend.blending
 similarity.blend.name_signals analysis.clustering analysis.map_layout analysis.disagreement
+similarity.lift studies.change_statistics reader.axis_geometry
 hashing.keys hashing.table measures
 """.split()  # noqa: SIM905
 

@@ -2,10 +2,11 @@
 
 import warnings
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from subsim.reader.api import Release
+    from subsim.studies.api import Home
 
 __version__ = "0.2.0"
 
@@ -24,3 +25,14 @@ def open_release(path: str | PathLike[str], release: str = "latest") -> "Release
     if withdrawal := opened.withdrawn:
         warnings.warn(f"Release {opened.id} was withdrawn. {withdrawal.reason}", stacklevel=2)
     return opened
+
+
+def open_home(path: str | PathLike[str], **settings: Any) -> "Home":  # noqa: UP037
+    """Open a home for `panel`, `density` and `change`, with settings such as `min_comments=1`.
+
+    This needs the whole install, and a home that `subsim build` or the DAGs have filled.
+    """
+    from subsim.settings import load_settings
+    from subsim.studies.api import Home
+
+    return Home(load_settings(home=path, **settings))

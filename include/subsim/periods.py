@@ -9,8 +9,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
+from typing import Literal, NamedTuple
 
 DAY = timedelta(days=1)
+Unit = Literal["week", "month", "quarter", "year"]
 
 
 def monday(day: date) -> date:
@@ -77,3 +79,35 @@ def by_month(weeks: list[WeekInMonth]) -> dict[str, list[int]]:
     for week in weeks:
         indexes.setdefault(week.month, []).append(week.index)
     return indexes
+
+
+def in_halves(weeks: list[WeekInMonth]) -> list[list[WeekInMonth]]:
+    """Alternate weeks. They are kept whole, because the halves of one thread would always agree."""
+    mondays = sorted({week.monday for week in weeks})
+    return [[week for week in weeks if week.monday in mondays[half::2]] for half in (0, 1)]
+
+
+class CalendarPeriod(NamedTuple):
+    name: str  # 2019-10-07, 2019-10, 2019-Q4 or 2019
+    days: tuple[date, ...]
+
+
+def _calendar_period(week: WeekInMonth, unit: Unit) -> CalendarPeriod:
+    if unit == "week":
+        return CalendarPeriod(str(week.monday), tuple(week.monday + n * DAY for n in range(7)))
+    year, quarter = week.first.year, (week.first.month + 2) // 3
+    name, length = {
+        "month": (week.month, 1),
+        "quarter": (f"{year}-Q{quarter}", 3),
+        "year": (str(year), 12),
+    }[unit]
+    first = month_number(week.month) // length * length
+    months = map(month_name, range(first, first + length))
+    return CalendarPeriod(name, tuple(day for month in months for day in month_days(month)))
+
+
+def by_period(weeks: list[WeekInMonth], unit: Unit) -> dict[CalendarPeriod, list[WeekInMonth]]:
+    periods: dict[CalendarPeriod, list[WeekInMonth]] = {}
+    for week in weeks:
+        periods.setdefault(_calendar_period(week, unit), []).append(week)
+    return periods

@@ -24,6 +24,7 @@ from pydantic import (
 from subsim.column_names import KNOWN_NAMES
 from subsim.errors import SubsimError
 from subsim.measures import MEASURES
+from subsim.periods import Unit
 from subsim.relocation import relocated
 
 MeasureName: Any = Literal[*MEASURES]
@@ -67,6 +68,17 @@ Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolut
 # PLACES say where a run and its input are, and PER_RUN apply to one run. The rest shape a release.
 PLACES = ("home", "dumps", "columns", "output", "master", "spark_ui")
 PER_RUN = ("name", "take_over", "relearn_phrases", "phrases_from")
+# What a study of a home takes: those that its counts depend on, and those that it applies itself.
+COUNTING = ("min_speakers", "phrase_sample", "phrase_min_pmi", "phrase_min_count")
+STUDYING: tuple[str, ...] = (
+    "top_n",
+    "min_comments",
+    "min_authors",
+    "from_date",
+    "to_date",
+    "exclude_nsfw",
+)
+STUDYING += ("min_df", "max_df", "excluded_authors", "phrases_from")
 
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:
@@ -145,6 +157,9 @@ class Settings(BaseModel):
     weekly: bool = _setting(True, "Compute the weekly series.")
     weekly_top_n: int = _setting(2000, "Subreddits to use in each week.", ge=1)
     weekly_vectors: bool = _setting(False, "Publish weekly TF-IDF tables, which are huge.")
+    panel_by: Unit | None = _setting(
+        None, "Publish every pair of included_subreddits by week, month, quarter or year."
+    )
     analysis: bool = _setting(True, "Add clusters, a map and other analysis tables.")
     cluster_method: Literal["kmeans", "hdbscan", "affinity"] = _setting(
         "kmeans", "How clusters are found: k-means, HDBSCAN or affinity propagation."
@@ -178,6 +193,8 @@ class Settings(BaseModel):
             raise ValueError(f"from_date {self.from_date} is after to_date {self.to_date}")
         if self.max_df is not None and self.max_df < self.min_df:
             raise ValueError(f"max_df {self.max_df} is below min_df {self.min_df}")
+        if self.panel_by and not self.included_subreddits:
+            raise ValueError("panel_by needs a cohort, so give included_subreddits too")
         if self.relearn_phrases and self.phrases_from:
             raise ValueError("choose relearn_phrases or phrases_from, not both")
         if self.name == "releases":

@@ -1,18 +1,15 @@
 """The fitted measures and the analysis tables, in whole releases."""
 
-import json
 import random
-import subprocess
-import sys
 from datetime import date, timedelta
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pytest
 from pytest import approx
 
 import subsim
+from command import benchmark
 from corpus import Built, comment, write_months
 from subsim import pipeline
 from subsim.pipeline import open_plan
@@ -246,12 +243,6 @@ def test_the_classic_measures_alone_pay_for_none_of_this(tmp_path):
     assert not set(TABLES) & {path.name for path in built.release.path.glob("data/*")}
 
 
-def benchmark(output, categories, links, *more):
-    script = Path(__file__).parents[2] / "benchmarks" / "quality.py"
-    command = [sys.executable, script, output, "--categories", categories, "--links", links]
-    return json.loads(subprocess.check_output([*command, *more, "--json"]))
-
-
 def test_the_benchmark_scores_as_worked_out_by_hand(plain, tmp_path):
     categories, links = tmp_path / "categories.csv", tmp_path / "links.csv"
     labelled = [f"r/{name.upper()},{n}" for n, group in enumerate(GROUPS) for name in group]
@@ -260,36 +251,3 @@ def test_the_benchmark_scores_as_worked_out_by_hand(plain, tmp_path):
     found = benchmark(plain.release.path, categories, links)
     # Each has two of its own kind. Of their links, ash finds half, bud all and dew none.
     assert found["jaccard"] == {"category_precision": 0.4, "sidebar_recall": 0.5}
-
-
-def test_blend_beats_every_classic_measure_by_a_fifth_on_real_comments(real_data, tmp_path):
-    dumps, labels = real_data / "histories", real_data / "labels"
-    built = Built(tmp_path, dumps, top_n=2000, weekly=False, analysis=False, matrices=[])
-    found = benchmark(built.release.path, labels / "categories.csv", labels / "sidebar_links.csv")
-    for score, value in found["blend"].items():
-        classic = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
-        assert value >= 1.2 * max(found[measure][score] for measure in classic)
-
-
-def test_the_published_scores_hold_on_real_text(real_data, tmp_path):
-    built = Built(
-        tmp_path, real_data / "text", top_n=3000, measures="term,blend", weekly=False, matrices=[]
-    )
-    labels = real_data / "labels"
-    files = (labels / name for name in ("categories.csv", "sidebar_links.csv"))
-    found = benchmark(built.release.path, *files, "--groups", labels / "groups.csv")
-    for measure, category, sidebar in (("term", 0.495, 0.345), ("blend", 0.645, 0.48)):
-        assert found[measure]["category_precision"] >= category
-        assert found[measure]["sidebar_recall"] >= sidebar
-    assert found["clusters"]["category_ami"] >= 0.58 and found["clusters"]["share"] >= 0.8
-    assert found["adult ones"]["marked_adult"] >= 0.93 and found["others"]["marked_adult"] <= 0.007
-
-    release = subsim.open_release(built.release.path)
-    first_words = {
-        "de": "deutschland",
-        "brasil": "brasil",
-        "sweden": "sverige",
-        "china_irl": "中国",
-    }
-    for name, word in first_words.items():
-        assert word in list(release.table("top_terms", subreddit=name).term[:10])

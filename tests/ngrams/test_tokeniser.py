@@ -3,10 +3,12 @@ import re
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from subsim.ngrams.collocations import PhraseTrie, merge_phrases
 from subsim.ngrams.tokeniser import BREAK, tokenise
+from subsim.text.query import query_terms
 
 
 def sentences(*bodies, hidden=()):
@@ -141,3 +143,54 @@ def test_the_escaped_form_reads_as_the_plain_one(body):
 @given(st.lists(st.text("abcé", min_size=1, max_size=20), max_size=300))
 def test_plain_words_come_back_as_they_were(words):
     assert sentences(" ".join(words)) == [" ".join(words)]
+
+
+PIECES = [
+    "New",
+    "york",
+    "CITY",
+    "the",
+    "of",
+    "c++",
+    "U.S.",
+    "don’t",
+    "r/Python",
+    "u/someone",
+    "3.5",
+]
+PIECES += [
+    "&amp;",
+    "&#39;",
+    "www.a.com/b",
+    "a@b.org",
+    "東京タワー",
+    "です",
+    "ÉTÉ",
+    "ｆｕｌｌ",
+    "1234567",
+]
+PIECES += [
+    "हिन्दी",
+    "İ",
+    "ΟΔΟΣ",
+    "x" * 61,
+    "*",
+    "\u200b",
+    "\ufe0f",
+    ",",
+    "-",
+    "_",
+    " ",
+    " ",
+    " ",
+    "\n",
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES) | st.sampled_from(["new york ", " city"]), max_size=12))
+def test_a_query_gives_the_terms_of_a_comment(pieces):
+    text, phrases = re.sub(" +", " ", "".join(pieces)), ["new york", "new york city", "york of the"]
+    terms = merge_phrases(tokenise(pl.Series([text])), PhraseTrie.of(pl.Series(phrases)))
+    expected = terms.vocabulary.gather(terms.stream[terms.stream != BREAK]).to_list()
+    assert query_terms(text, phrases) == expected

@@ -136,7 +136,7 @@ def test_text_stays_text_and_places_cannot_be_set(settings_of, given, cause):
 def test_the_form_shows_a_few_params_and_warns_of_backfills(dags):
     params = dags["similarity_refresh"].params
     shown = [name for name in params if "section" not in params.get_param(name).schema]
-    assert shown == list(params)[:6] and shown[0] == "name"
+    assert shown == list(params)[:7] and shown[0] == "name"
     assert "Override parameters" in params.get_param("name").description
 
 

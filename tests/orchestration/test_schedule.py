@@ -12,6 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 
+import subsim
 from corpus import Built
 from subsim.pipeline import STAGES
 from subsim.release.contracts import CONTRACTS
@@ -154,7 +155,13 @@ def test_the_scheduled_run_waits_for_last_month_and_says_when_it_is_late(operato
 def test_an_old_week_survives_a_killed_task_and_leaves_latest_alone(operator, up, backfilled):
     before = operator.latest()
     cohort = ["python", "rust", "linux", "cooking", "baking"]
-    conf = json.dumps({"included_subreddits": cohort, "weekly": False, "analysis": False})
+    params = {
+        "included_subreddits": cohort,
+        "panel_by": "month",
+        "weekly": False,
+        "analysis": False,
+    }
+    conf = json.dumps(params)
     backfill = operator.start(
         ["subsim", "airflow", "dags", "backfill", "-s", "2019-11-04", "-c", conf, REFRESH]
     )
@@ -173,6 +180,8 @@ def test_an_old_week_survives_a_killed_task_and_leaves_latest_alone(operator, up
     assert made["provenance"]["last_day"] == "2019-11-10"
     included = pd.read_parquet(operator.output / "adhoc/data/subreddits").query("included")
     assert sorted(included.subreddit) == sorted(cohort)
+    panel = subsim.open_home(operator.home, to_date="2019-11-10").panel(cohort, "month")
+    pd.testing.assert_frame_equal(pd.read_parquet(operator.output / "adhoc/data/panel"), panel)
     assert not list((operator.airflow_home / "job-requests").iterdir())
 
 

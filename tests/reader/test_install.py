@@ -41,6 +41,9 @@ def test_it_is_small_and_reads_a_release(operator, sample_output):
     commands = {
         "similar python": "r/rust",
         "explain python rust": "They share",
+        "recommend python cooking": "r/baking",
+        "about compiler": "r/rust",
+        "axis python:rust": "Most like r/rust",
         "releases": "latest",
         "verify": "every file matches",
         "diff latest latest": "Both are the same release",

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from subsim.periods import in_halves
 from subsim.runtime.tasks import Runner, run_multi_job
 from subsim.similarity import gram
 from subsim.similarity.neighbors import ScoringJob, floor_of, open_row_block, prepare_measures
@@ -58,17 +59,14 @@ def write_reliability(plan: Plan, members: pl.DataFrame, out: Path, run: Runner)
     # Among few subreddits, ten neighbours would agree by chance.
     k = min(TOP, max(1, len(members) // 10))
 
-    # Split by whole weeks, because the two halves of one thread would always agree.
-    weeks = active_weeks(plan)
-    mondays = sorted({week.monday for week in weeks})
+    weeks = in_halves(active_weeks(plan))
     table = sized.filter("is_sampled").join(pl.DataFrame({"measure": measures}), how="cross")
     agreement = pl.lit(None, pl.Float64)
-    if len(mondays) > 1:
+    if all(weeks):
         folders, halves = [plan.store.draft(), plan.store.draft()], []
-        for half, folder in enumerate(folders):
+        for half, folder in zip(weeks, folders, strict=True):
             job = ScoringJob(plan.settings, plan.sizes, measures, folder, folder, folder)
-            period = PeriodCounts.of(plan, [w for w in weeks if w.monday in mondays[half::2]])
-            halves.append(partial(_half, job, period, sized, k))
+            halves.append(partial(_half, job, PeriodCounts.of(plan, half), sized, k))
         first, second = run_multi_job(run, "reliability", halves, is_large(plan.tfidf.path))
         for folder in folders:
             plan.store.discard(folder)

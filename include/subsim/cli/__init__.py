@@ -4,10 +4,11 @@ import sys
 
 import typer
 
-from subsim.cli import airflow, build, doctor, read, releases
+from subsim.cli import airflow, build, doctor, questions, read, releases, studies
 from subsim.errors import SubsimError, TransientError
 
-READER_COMMANDS = ("similar", "explain", "explore", "releases", "verify", "diff")
+READER_COMMANDS = ["similar", "explain", "recommend", "about", "axis", "explore"]
+READER_COMMANDS += ["releases", "verify", "diff"]
 
 app = typer.Typer(
     help="Turn Reddit comment dumps into checked, versioned datasets of similar subreddits.",
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-MODULES = (build, doctor, read, airflow, releases)
+MODULES = (build, doctor, read, questions, studies, airflow, releases)
 for module in MODULES:
     app.add_typer(module.commands)
 

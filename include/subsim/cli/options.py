@@ -11,6 +11,14 @@ from subsim.settings import Settings, flag_help, load_settings
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Adult = Annotated[bool, typer.Option("--adult", help="Show adult subreddits too.")]
+Chosen = Annotated[str, typer.Option("--release", metavar="NAME", help="A link's name or an id.")]
+Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to show.")]
+
+
+def listed_names(given: list[str] | None) -> list[str]:
+    """Whether they were typed with spaces or with commas between them."""
+    return [name.strip() for names in given or () for name in names.split(",") if name.strip()]
 
 
 def _flag(name: str) -> inspect.Parameter:

@@ -1,13 +1,16 @@
 """Commands that read a release: similar, explain and explore."""
 
+import shlex
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from subsim.cli.options import AsJson, with_settings
+from subsim.cli.answers import print_hidden
+from subsim.cli.options import Adult, AsJson, Chosen, Count, listed_names, with_settings
 from subsim.cli.printing import print_json, print_table
+from subsim.errors import SubsimError
 from subsim.messages import counted, printable
 from subsim.reader.wording import score_text
 from subsim.settings import Settings
@@ -19,11 +22,9 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Name = Annotated[str, typer.Argument(help="A subreddit: python, r/Python or its URL.")]
-Chosen = Annotated[str, typer.Option("--release", metavar="NAME", help="A link's name or an id.")]
-Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to show.")]
 
 
-def _open(settings: Settings, release: str) -> Snapshot:
+def open_chosen(settings: Settings, release: str) -> Snapshot:
     from subsim.reader.snapshot import Snapshot, locate
 
     opened = Snapshot(locate(settings.output, release))
@@ -34,20 +35,17 @@ def _open(settings: Settings, release: str) -> Snapshot:
     return opened
 
 
-def _source(release: Snapshot) -> str:
+def described(release: Snapshot) -> str:
     about = release.provenance
     synthetic = ", synthetic data" if about.synthetic else ""
     return f"release {release.id}, {about.first_day} to {about.last_day}{synthetic}"
 
 
-def _names(given: list[str] | None) -> list[str]:
-    return [name for names in given or () for name in names.split(",") if name.strip()]
-
-
-@commands.command()
+@commands.command(context_settings={"allow_extra_args": True})
 @with_settings("home", "output")
 def similar(
     settings: Settings,
+    context: typer.Context,
     name: Name,
     measure: str | None = Option(
         None, metavar="NAME", help="Default: blend, or the first that has neighbours."
@@ -57,15 +55,20 @@ def similar(
         None, metavar="NAMES", help="Add these subreddits' embeddings."
     ),
     minus: list[str] | None = Option(None, metavar="NAMES", help="Subtract these."),
-    adult: bool = Option(False, "--adult", help="Show adult subreddits too."),
+    adult: Adult = False,
     release: Chosen = "latest",
     as_json: AsJson = False,
 ) -> None:
     """Show a subreddit's nearest neighbours, or why it has none."""
     from subsim.reader.similar import similar
 
-    opened = _open(settings, release)
-    found = similar(opened, name, measure, k, _names(plus), _names(minus), adult)
+    if len(names := listed_names([name, *context.args])) > 1:
+        raise SubsimError(
+            f"`similar` takes one subreddit. For what else someone who likes several would like, "
+            f"run `subsim recommend {printable(shlex.join(names))}`; `subsim explain` compares two."
+        )
+    opened = open_chosen(settings, release)
+    found = similar(opened, name, measure, k, listed_names(plus), listed_names(minus), adult)
     if as_json:
         return print_json(asdict(found))
     if found.why_empty:
@@ -74,7 +77,7 @@ def similar(
     rows = found.neighbors
     added = " + ".join(f"r/{each}" for each in (found.subreddit, *found.plus))
     subject = added + "".join(f" - r/{each}" for each in found.minus)
-    print(printable(f"Nearest to {subject} by {found.measure} ({_source(opened)})"), end="\n\n")
+    print(printable(f"Nearest to {subject} by {found.measure} ({described(opened)})"), end="\n\n")
     columns = {
         "#": [str(row["rank"]) for row in rows],
         "subreddit": [f"r/{row['neighbor']}{' (adult)' if row['adult'] else ''}" for row in rows],
@@ -86,8 +89,7 @@ def similar(
         columns["lift"] = ["–" if row["lift"] is None else f"{row['lift']:,.1f}" for row in rows]
     if rows:
         print_table(columns, "subreddit")
-    if found.n_hidden:
-        print(f"\n{counted(found.n_hidden, 'adult subreddit')} hidden; --adult shows them.")
+    print_hidden(found.n_hidden)
 
 
 @commands.command()
@@ -104,13 +106,13 @@ def explain(
     from subsim.reader.explain import explain
     from subsim.release.contracts import SIGNAL_MEANINGS
 
-    opened = _open(settings, release)
+    opened = open_chosen(settings, release)
     found = explain(opened, a, b, k)
     if as_json:
         return print_json(asdict(found))
 
     a, b = printable(f"r/{found.a}"), printable(f"r/{found.b}")
-    print(f"{a} and {b} ({_source(opened)})", end="\n\n")
+    print(f"{a} and {b} ({described(opened)})", end="\n\n")
     if scores := found.measures:
         columns = {
             "measure": [each.measure for each in scores],

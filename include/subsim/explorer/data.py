@@ -1,8 +1,6 @@
 """What the pages' scripts fetch, and the CSV download."""
 
-import csv
 import io
-from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter
@@ -13,6 +11,7 @@ from subsim.explorer.visit import ThisVisit
 from subsim.measures import measure_named
 from subsim.names import clean_name
 from subsim.reader.similar import FACTS
+from subsim.spreadsheets import write_csv
 
 router = APIRouter()
 
@@ -48,12 +47,6 @@ def points(visit: ThisVisit, focus: str = "") -> Response:
     return JSONResponse(points | {"labels": {each.id: each.label for each in visit.clusters()}})
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
-    return f"'{value}" if is_formula else value
-
-
 @router.get("/r/{typed}/neighbors.csv")
 def download(visit: ThisVisit, typed: str, measure: str | None = None) -> Response:
     name = visit.release.find(typed)
@@ -61,9 +54,8 @@ def download(visit: ThisVisit, typed: str, measure: str | None = None) -> Respon
     fixed = {"release": visit.release.id, "measure": found.measure, "subreddit": name}
     columns = [*fixed, "neighbor", "rank", "score", "shared_authors", "lift", *FACTS]
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns)
-    writer.writeheader()
-    writer.writerows({key: _cell(v) for key, v in (fixed | row).items()} for row in found.neighbors)
+    rows = (fixed | row for row in found.neighbors)
+    write_csv(text, columns, ([row[name] for name in columns] for row in rows))
     saved_as = quote(f"{name}-{found.measure}.csv", safe="")
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{saved_as}"}
     return Response(text.getvalue(), media_type="text/csv", headers=headers)

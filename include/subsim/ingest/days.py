@@ -38,3 +38,8 @@ def dumped_days(plan: Plan) -> dict[date, Day]:
         days |= {day: Day(held, made) for day, held, made in figures if day in plan.covered_days}
     first, last = plan.period[0].first, plan.period[-1].last
     return {day: figures for day, figures in days.items() if first <= day <= last}
+
+
+def whole_days(plan: Plan) -> set[date]:
+    """A week or a longer period with any other day in it is partial."""
+    return {day for day, its in dumped_days(plan).items() if its.held and not its.is_thin}

@@ -10,10 +10,9 @@ import polars as pl
 from subsim.hashing.keys import compiled, keys_of
 from subsim.hashing.table import ABSENT, build_table, find, find_all
 from subsim.ngrams.function_words import all_function_words
-from subsim.ngrams.stop_words import LIGHT_WORDS
 from subsim.ngrams.tokeniser import BREAK, TokenisedComments, is_stop_word
-
-LONGEST = 4
+from subsim.text.rules import LONGEST_PHRASE
+from subsim.text.stop_words import LIGHT_WORDS
 
 
 def default_min_count(sampled_words: int) -> int:
@@ -106,7 +105,7 @@ class PhraseTrie:
         flat = pl.Series(split.to_arrow().flatten(), dtype=pl.String)
         word_keys, word = np.unique(keys_of(flat), return_inverse=True)
         node, edges = word[first], np.empty(0, np.int64)
-        for step in range(1, LONGEST):
+        for step in range(1, LONGEST_PHRASE):
             going = lengths > step
             codes = node[going] * len(word_keys) + word[first[going] + step]
             new, number = np.unique(codes, return_inverse=True)

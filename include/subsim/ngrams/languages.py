@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from subsim.ngrams.function_words import grammar_of
-from subsim.ngrams.stop_words import STOP_WORDS
 from subsim.ngrams.tokeniser import TokenisedComments
+from subsim.text.stop_words import STOP_WORDS
 
 ENGLISH = "en"
 FEWEST_WORDS = 4  # a shorter comment says nothing of its language

@@ -24,6 +24,7 @@ from subsim.runtime.tasks import Runner
 from subsim.store.files import part, scan, write_frame, write_table
 from subsim.store.home import fingerprint
 from subsim.store.plan import PHRASES_DIGEST, Plan
+from subsim.text.rules import LONGEST_PHRASE
 
 MOST_REDUCERS = 256  # each reads from every file, so more would be slower
 
@@ -114,7 +115,7 @@ def _learn(plan: Plan, run: Runner, folder: Path) -> tuple[pl.DataFrame, dict[st
 
     add_level([sample.vocabulary for sample in samples], KeyRange(), distinct.sum())
     groups = [samples[start:stop] for start, stop in cut_evenly(words, 2 * limit)]
-    for length in range(2, collocations.LONGEST + 1):
+    for length in range(2, LONGEST_PHRASE + 1):
         files = [part(folder, f"{length}-grams", n) for n in range(len(groups))]
         tasks = [
             partial(_count_level, g, list(known), f) for g, f in zip(groups, files, strict=True)

@@ -6,10 +6,10 @@ engine, which does not backtrack, and every open-ended one accepts the end of th
 as its end, so that no stretch is searched twice.
 """
 
-import html
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -17,10 +17,10 @@ import pyarrow as pa
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from subsim.hashing.keys import as_uint64_words, compiled, first_bytes, mix, strings_from
-from subsim.ngrams.stop_words import STOP_WORDS
+from subsim.text import rules
+from subsim.text.stop_words import STOP_WORDS
 
 BREAK = -1  # in place of a word: no phrase runs across it
-LONGEST_WORD = 60
 
 _GAP = r"(?:[ ^*_()]|&(?:amp;)?(?:nbsp|#32);)+"  # between words in small print
 BOILERPLATE = "|".join(
@@ -51,40 +51,6 @@ BODY_MARKUP = (
 )
 MAY_HAVE_MARKUP = r"```|~~~|    |\t|>|gt;|\]\("
 
-ENTITY = r"&(?:amp;)*(#?\w{1,10};)"
-_DOMAINS = "com|org|net|edu|gov|io|co|uk|de|ca|au|tv|gg|ly|fm|info"
-SPELLING = (
-    (r"[’‘`´ʼ]", "'"),
-    (r"[\\*™\p{Cf}\p{Me}\x{FE00}-\x{FE0F}]", ""),  # escapes, emphasis, invisible characters
-)
-ADDRESSES = (
-    r"(?:https?://|ftp://|\bwww\.)\S*",
-    r"[\w.+-]+@[\w-]+\.[\w.]+",
-    rf"[a-z0-9.-]+\.(?:(?:{_DOMAINS})\b(?:\.[a-z]{{2}}\b)?(?:/\S*)?|(?:be|it|me)/\S*)",
-    r"(?:^|[^\p{L}\p{N}])(?:u/|r/u_|/user/)[\w-]+",
-    r"(?:^|[^a-z0-9])@[a-z0-9_][a-z0-9_.-]*",  # a handle
-    r"[a-z0-9_]+#[0-9]{4}\b",  # one on Discord
-)
-# Telephone and account numbers, friend codes, wallets, keys and hashes.
-IDENTIFIER = r"[0-9]{6}|^[0-9]+(?:\.[0-9]{3,}){2}|^[a-z0-9_]{25,}$|^(?:[a-z_]*[0-9]+[a-z_]+){4}"
-# Chinese, Japanese, Thai, Lao, Burmese and Khmer are written without spaces.
-UNSPACED = (
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff"
-    "\U00020000-\U0003134f]+"
-)
-_LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
-BREAKS = r"[.!?,;:()|\"“”«»—–。、।؟،]"
-WORD_OR_BREAK = "|".join(
-    [
-        r"r/[a-z0-9_]{2,21}",
-        r"[a-z](?:\.[a-z]\b)+",  # u.s, e.g
-        r"[cf]#|[a-z]\+\+|tl[;:,]dr",
-        r"[a-z]{1,2}&[a-z]{1,2}\b",  # d&d, at&t
-        r"[0-9]+(?:[.,:][0-9]+)+[a-z]*",
-        rf"{_LETTERS}(?:['_]{_LETTERS})*(?:\.js\b)?",
-        BREAKS + "+",
-    ]
-)
 _PLAIN_TOKEN = r"^[A-Za-z]+(?:'[a-z]+)?[.,!?]*$"
 
 
@@ -121,10 +87,7 @@ def _count_chosen(stream: np.ndarray, ends: np.ndarray, chosen: np.ndarray) -> n
 
 
 def is_stop_word(word: pl.Expr) -> pl.Expr:
-    """So is a bare number; and a short run of hiragana, which is a Japanese particle or ending."""
-    return word.is_in(sorted(STOP_WORDS)) | word.str.contains(
-        r"^(?:[0-9.,:]+|[\p{Hiragana}ー]{1,4})$"
-    )
+    return word.is_in(sorted(STOP_WORDS)) | word.str.contains(rules.FILLER)
 
 
 def strip_markup(bodies: pl.Series) -> pl.Series:
@@ -200,21 +163,20 @@ def _distinct_tokens(bodies: pl.Series) -> tuple[np.ndarray, np.ndarray, pl.Seri
     return stream, ends, pl.Series(tokens_and_gaps.take(np.arange(0, spans.size, 2)))
 
 
-def _unescape(token: str) -> str:
-    return re.sub(ENTITY, lambda entity: html.unescape(f"&{entity[1]}"), token)
-
-
-def _segment(token: str) -> str:
-    """Put spaces round the words of a script that has none, by ICU's dictionaries."""
-    from icu4py.breakers import WordBreaker
-
-    return re.sub(UNSPACED, lambda run: f" {' '.join(WordBreaker(run[0], 'root'))} ", token)
-
-
 def _rewritten(tokens: pl.Series, chosen: pl.Series, rewrite: Callable[[str], str]) -> pl.Series:
     """For the few tokens that need Python."""
     at = chosen.arg_true()
     return tokens.scatter(at, pl.Series(map(rewrite, tokens.gather(at)), dtype=pl.String))
+
+
+def _replaced(tokens: pl.Series, replacements: list[rules.Rule]) -> pl.Series:
+    for pattern, replacement in replacements:
+        if isinstance(replacement, str):
+            tokens = tokens.str.replace_all(pattern, replacement)
+        else:
+            rewrite = partial(re.sub, pattern, replacement)
+            tokens = _rewritten(tokens, tokens.str.contains(pattern), rewrite)
+    return tokens
 
 
 def _without_names(tokens: pl.Series, names: Sequence[str]) -> pl.Series:
@@ -230,16 +192,10 @@ def _without_names(tokens: pl.Series, names: Sequence[str]) -> pl.Series:
 def clean_tokens(tokens: pl.Series, hidden_names: Sequence[str]) -> pl.Series:
     """Each token as a list of words and marks that break a sentence."""
     odd = (~tokens.str.contains(_PLAIN_TOKEN)).arg_true()
-    cleaned = tokens.gather(odd)
-    cleaned = _rewritten(cleaned, cleaned.str.contains(ENTITY), _unescape)
-    for pattern, replacement in SPELLING:
-        cleaned = cleaned.str.replace_all(pattern, replacement)
-    cleaned = cleaned.str.normalize("NFKC").str.to_lowercase()
-    cleaned = _rewritten(cleaned, cleaned.str.contains(UNSPACED), _segment)
-    for pattern in ADDRESSES:
-        cleaned = cleaned.str.replace_all(pattern, ",")
+    cleaned = _replaced(tokens.gather(odd), rules.BEFORE_FOLDING)
+    cleaned = _replaced(cleaned.str.normalize("NFKC").str.to_lowercase(), rules.AFTER_FOLDING)
     cleaned = _without_names(tokens.str.to_lowercase().scatter(odd, cleaned), hidden_names)
-    return cleaned.str.extract_all(WORD_OR_BREAK)
+    return cleaned.str.extract_all(rules.WORD_OR_BREAK)
 
 
 @compiled
@@ -273,9 +229,7 @@ def tokenise(bodies: pl.Series, hidden_names: Sequence[str] = ()) -> TokenisedCo
     lists = clean_tokens(distinct, hidden_names).to_arrow()
     encoded = lists.flatten().dictionary_encode()
     found = pl.Series("word", encoded.dictionary, pl.String)
-    is_word = ~found.str.contains(f"^{BREAKS}|{IDENTIFIER}") & (
-        found.str.len_chars() <= LONGEST_WORD
-    )
+    is_word = ~found.str.contains(rules.NO_WORD) & (found.str.len_chars() <= rules.LONGEST_WORD)
     number = np.where(is_word.to_numpy(), is_word.cum_sum().to_numpy().astype(np.int32) - 1, BREAK)
     starts = np.array(lists.offsets, np.int32)
     stream = _expand(tokens, ends, starts, number[encoded.indices.to_numpy()])

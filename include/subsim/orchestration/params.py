@@ -16,7 +16,7 @@ from subsim.settings import PER_RUN, SHAPING, Settings, parse_settings
 
 RELEASE_SETTINGS = SHAPING + PER_RUN
 # The trigger form shows these, and folds the rest.
-USUAL = ("name", "included_subreddits", "from_date", "to_date", "top_n", "exclude_nsfw")
+USUAL = ("name", "included_subreddits", "panel_by", "from_date", "to_date", "top_n", "exclude_nsfw")
 # These params take names, not paths, so that triggering a run cannot read the server's files.
 NAME_LISTS: dict[str, tuple[NameKind, str]] = {
     "included_subreddits": (
@@ -49,6 +49,8 @@ def _param(name: str, schema: dict[str, Any], default: Any) -> Param:
         # Airflow's form draws an optional field only from a list of types.
         kind = schema.pop("anyOf")[0]
         schema |= kind | {"type": ["null", kind["type"]]}
+        if "enum" in kind:
+            schema["enum"] = [None, *kind["enum"]]
     if schema["type"] == "array":
         schema["examples"] = schema["items"]["enum"]  # which the form shows as a multiple choice
         if "minItems" not in schema:

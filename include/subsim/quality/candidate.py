@@ -1,6 +1,7 @@
 """Gathering a run's tables, and what it says about itself, to be checked and published."""
 
 from datetime import date
+from math import comb
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import polars as pl
 from subsim import __version__
 from subsim.analysis.clusters import with_lasting_ids
 from subsim.ingest.days import Day, dumped_days
-from subsim.periods import DAY, by_month, month_days
+from subsim.periods import DAY, by_month, by_period, month_days
 from subsim.quality.coverage import completeness, coverage
 from subsim.release.candidate import Candidate, Input, MonthCoverage, Provenance
 from subsim.release.contracts import CONTRACTS
@@ -34,6 +35,9 @@ def _planned_rows(plan: Plan) -> dict[str, int]:
     if plan.settings.weekly:
         planned["weekly_subreddits"] = sum(len(week.members) for week in weeks(plan))
         planned["weekly_neighbors"] = sum(w.partition.summary()["neighbors"] for w in weeks(plan))
+    if unit := plan.settings.panel_by:
+        n, periods = plan.tfidf.summary()["included"], len(by_period(active_weeks(plan), unit))
+        planned |= {"panel": comb(n, 2) * periods, "panel_density": n * periods}
     return planned
 
 
@@ -83,7 +87,8 @@ def make_candidate(plan: Plan, folder: Path) -> Candidate:
     lines, days = coverage(plan), dumped_days(plan)
     own = {"coverage": lines, "completeness": completeness(days)}
     tables = {name: [write_table(rows, name, folder)] for name, rows in own.items()}
-    for partition in filter(None, (plan.phrase_list, plan.tfidf, plan.similarity, plan.analysis)):
+    partitions = plan.phrase_list, plan.tfidf, plan.similarity, plan.panel, plan.analysis
+    for partition in filter(None, partitions):
         tables |= {table: files for table in CONTRACTS if (files := partition.files(table))}
     for table in weekly_tables(plan.settings):
         files = [file for week in weeks(plan) for file in week.partition.files(table)]

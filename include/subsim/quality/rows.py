@@ -62,7 +62,7 @@ def rank_faults(contract: Contract) -> dict[str, pl.Expr]:
 def _of_names(
     contract: Contract, rows: pl.DataFrame, candidate: Candidate
 ) -> Iterator[tuple[str, pl.Expr]]:
-    names = [name for name in ("subreddit", "neighbor") if name in rows.columns]
+    names = [name for name in ("subreddit", "neighbor", "a", "b") if name in rows.columns]
     if not names or contract.name in ("subreddits", "weekly_subreddits"):
         return
     if "week" in rows.columns:

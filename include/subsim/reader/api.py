@@ -12,7 +12,10 @@ import pyarrow.dataset as ds
 
 from subsim.errors import SubsimError
 from subsim.names import clean_name
+from subsim.reader.about import about
+from subsim.reader.axis import TypedPair, axis
 from subsim.reader.explain import Explanation, explain
+from subsim.reader.recommend import recommend
 from subsim.reader.similar import FACTS, similar
 from subsim.reader.snapshot import Snapshot
 from subsim.release.contracts import WEEKLY_MEASURES
@@ -84,6 +87,23 @@ class Release(Snapshot):
     def explain(self, a: str, b: str, k: int = 15) -> Explanation:
         """Why two subreddits are alike, with the first k shared terms."""
         return explain(self, a, b, k)
+
+    def recommend(self, names: Names, k: int | None = 10, adult: bool = False) -> pd.DataFrame:
+        """What else someone who likes these would like. It warns of absent names."""
+        return recommend(self, _listed(names), k, adult).frame()
+
+    def about(self, text: str, k: int | None = 10, adult: bool = False) -> pd.DataFrame:
+        """The subreddits where a word or a phrase is most at home."""
+        return about(self, text, k, adult).frame()
+
+    def axis(self, pairs: str | Iterable[TypedPair], measure: str | None = None) -> pd.DataFrame:
+        """Every subreddit's place on the axis of these pairs, each "low:high" or (low, high).
+
+        It warns if the data is too thin. `.attrs` has the `pairs` used, and `is_stable`.
+        """
+        given = _listed(pairs)
+        is_one_pair = len(given) == 2 and all(isinstance(n, str) and ":" not in n for n in given)
+        return axis(self, [given] if is_one_pair else given, measure).frame()
 
     def matrix(
         self, measure: str, rows: Names | None = None, columns: Names | None = None

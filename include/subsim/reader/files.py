@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from subsim.errors import SubsimError
 
-KEYS = ("measure", "subreddit")
+KEYS = ("measure", "subreddit", "term")
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def similar(
         lists = ((each, release.ranked(name, each)) for each in release.measures)
         measure, rows = next((found for found in lists if found[1]), (release.measures[0], []))
 
-    hidden = () if adult or release.adults.intersection([name, *plus]) else release.adults
+    hidden = release.hidden(adult, [name, *plus])
     shown = [row for row in rows if row["neighbor"] not in hidden]
     neighbors = [
         row | {key: release.included[row["neighbor"]][key] for key in FACTS} for row in shown[:k]

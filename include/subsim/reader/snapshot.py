@@ -1,5 +1,6 @@
 """An open release as plain rows: what the pandas API, the commands and the explorer all read."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from os import PathLike
@@ -17,6 +18,7 @@ from subsim.reader.files import KeyedTable, MappedMatrix, as_numpy, reading
 from subsim.reader.wording import why_absent
 from subsim.release.catalog import Withdrawal, read_catalog
 from subsim.release.layout import MANIFEST, matrix_file, read_manifest, resolve, table_files
+from subsim.release.methods import citation
 
 Row = dict[str, Any]
 
@@ -72,6 +74,14 @@ class Snapshot:
     def __repr__(self) -> str:
         period = f"{self.provenance.first_day} to {self.provenance.last_day}"
         return f"<subsim release {self.id}, {period}>"
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """For the provenance of what is worked out from it."""
+        told = self.provenance.model_dump(
+            mode="json", include={"first_day", "last_day", "synthetic", "settings"}
+        )
+        return {"release": self.id, "citation": citation(self.id, self.provenance), **told}
 
     @property
     def withdrawn(self) -> Withdrawal | None:
@@ -136,6 +146,19 @@ class Snapshot:
     @cached_property
     def adults(self) -> set[str]:
         return {name for name, facts in self.included.items() if facts["adult"]}
+
+    def hidden(self, adult: bool, asked: Iterable[str] = ()) -> set[str]:
+        """The adult subreddits, unless they are wanted or one of those asked about is adult."""
+        return set() if adult or not self.adults.isdisjoint(asked) else self.adults
+
+    @cached_property
+    def phrases(self) -> set[str]:
+        return set(self.rows("phrases", ["phrase"])["phrase"].to_pylist())
+
+    @cached_property
+    def n_comments(self) -> int:
+        """In the included subreddits."""
+        return sum(facts["n_comments"] for facts in self.included.values())
 
     @cached_property
     def n_authorships(self) -> int:

@@ -64,6 +64,7 @@ SCORE = Column("score", REAL, "Similarity by the measure; positive.", 0)
 TERM = Column("term", TEXT, "A word, or a phrase written with spaces.")
 AUTHOR = Column("pseudonym", TEXT, "Keyed hash of the author's name; stable within one home.")
 N_COMMENTS = Column("n_comments", COUNT, "Distinct valid comments, placeholders included.", 0)
+N_AUTHORS = Column("n_authors", COUNT, "Distinct authors, without deleted and excluded ones.", 0)
 SHARED_AUTHORS = Column("shared_authors", COUNT, "Distinct authors who commented in both.", 0)
 SPEAKERS = Column(
     "speakers", COUNT, "Different people who used it there, copies aside.", 0, since=2
@@ -83,7 +84,7 @@ table(
     "subreddit",
     SUBREDDIT,
     N_COMMENTS,
-    Column("n_authors", COUNT, "Distinct authors, without deleted and excluded ones.", 0),
+    N_AUTHORS,
     Column("comments_rank", SMALL, "From 1, by n_comments; ties by name.", 1),
     Column(
         "nsfw",
@@ -208,6 +209,16 @@ table(
 )
 
 table(
+    "term_speakers",
+    "Where each term is used by two people or more. It is sorted by term, for searching.",
+    "term subreddit",
+    TERM,
+    SUBREDDIT,
+    replace(SPEAKERS, minimum=2),
+    Column("all_speakers", COUNT, "The term's speakers, summed over all included subreddits.", 2),
+)
+
+table(
     "neighbors",
     "Each subreddit's most similar others, by each measure, with the evidence.",
     "measure subreddit neighbor",
@@ -256,6 +267,37 @@ table(
     SCORE,
 )
 
+PARTIAL = Column(
+    "partial",
+    pa.bool_(),
+    "One of its days is outside the period or the monthly and daily dumps, has no comment, or "
+    "has under 75% of Reddit's comments.",
+)
+DENSITIES = (
+    *(
+        Column(
+            f"density_{measure}",
+            REAL,
+            f"Summed {measure} similarity to the others; it grows with their number. "
+            "Null if not computed, if its vector is empty, or if all the others' are.",
+            0,
+            nullable=True,
+        )
+        for measure in WEEKLY_MEASURES
+    ),
+    Column("n_subreddits", SMALL, "Subreddits that the period includes.", 1, since=2),
+    *(
+        Column(
+            f"mean_{measure}",
+            REAL,
+            f"density_{measure} over the number of others, to compare periods by.",
+            0,
+            nullable=True,
+            since=2,
+        )
+        for measure in WEEKLY_MEASURES
+    ),
+)
 table(
     "weekly_subreddits",
     "The subreddits included in each week.",
@@ -263,35 +305,45 @@ table(
     WEEK,
     SUBREDDIT,
     N_COMMENTS,
-    Column(
-        "partial",
-        pa.bool_(),
-        "One of its days is outside the period or the monthly and daily dumps, has no comment, or "
-        "has under 75% of Reddit's comments.",
+    PARTIAL,
+    *DENSITIES,
+)
+
+PERIOD = Column("period", TEXT, "2019-10-07 (the week's Monday), 2019-10, 2019-Q4 or 2019; UTC.")
+table(
+    "panel",
+    "Every pair of the cohort in every period that has comments. Null means not measurable.",
+    "period a b",
+    PERIOD,
+    Column("a", TEXT, "The subreddit whose name comes first."),
+    Column("b", TEXT, "The other."),
+    *(replace(c, name=f"{c.name}_{side}") for c in (N_COMMENTS, N_AUTHORS) for side in "ab"),
+    SHARED_AUTHORS,
+    Column("expected_authors", REAL, "Shared, if a's authors chose subreddits by size alone.", 0),
+    *(
+        Column(name, REAL, meaning, 0, nullable=True)
+        for name, meaning in {
+            "lift": "shared_authors over expected_authors. Null if that is 0.",
+            "lift_low": "The lower end of its 95% interval.",
+            "lift_high": "The upper end.",
+        }.items()
     ),
     *(
-        Column(
-            f"density_{measure}",
-            REAL,
-            f"Summed {measure} similarity to the week's others; it grows with their number. "
-            "Null if not computed, if its vector is empty, or if all the others' are.",
-            0,
-            nullable=True,
-        )
-        for measure in WEEKLY_MEASURES
+        Column(name, REAL, MEASURES[name].meaning, 0, 1, nullable=True)
+        for name in ("jaccard", *WEEKLY_MEASURES)
     ),
-    Column("n_subreddits", SMALL, "Subreddits included in the week.", 1, since=2),
-    *(
-        Column(
-            f"mean_{measure}",
-            REAL,
-            f"density_{measure} over the number of others, to compare weeks by.",
-            0,
-            nullable=True,
-            since=2,
-        )
-        for measure in WEEKLY_MEASURES
-    ),
+    PARTIAL,
+)
+table(
+    "panel_density",
+    "Each subreddit of the cohort in every period, against all that the period would include.",
+    "period subreddit",
+    PERIOD,
+    SUBREDDIT,
+    N_COMMENTS,
+    N_AUTHORS,
+    PARTIAL,
+    *(replace(c, minimum=0) for c in DENSITIES),
 )
 
 for period in (CONTRACTS["tfidf_terms"], CONTRACTS["tfidf_authors"]):

@@ -195,6 +195,12 @@ def _weekly(settings: dict[str, Any]) -> Iterator[str]:
             f"{'the listed subreddits' if settings['included_subreddits'] else own} "
             "and its own N and df."
         )
+    if unit := settings.get("panel_by"):
+        yield (
+            f"In the panel each {unit} stands alone, with N, df and chance from all subreddits "
+            "that it would include by size, whatever the list. Intervals for lift are by the delta "
+            "method, with people as the independent units."
+        )
 
 
 def _either(names: list[str]) -> str:

@@ -88,7 +88,7 @@ def output(settings: Settings) -> str:
 def memory(settings: Settings) -> str:
     machine.require_memory(0)
     has = f"{counted(machine.cores(), 'core')} and {machine.memory() / machine.GIB:.1f} GiB"
-    return f"{has}, for {counted(spark_setup.tasks_at_once(), 'task')} at once"
+    return f"{has}, for {counted(machine.tasks_at_once(), 'task')} at once"
 
 
 def open_files(settings: Settings) -> str:

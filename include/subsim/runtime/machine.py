@@ -94,3 +94,8 @@ def listen(port: int) -> socket.socket:
     except OSError as error:
         message = f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
         raise SubsimError(message) from None
+
+
+def tasks_at_once() -> int:
+    """As many as this machine has cores, and memory for."""
+    return max(1, min(cores(), (memory() - DRIVER_MEMORY) // TASK_MEMORY))

@@ -8,7 +8,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from subsim.runtime import machine
-from subsim.runtime.machine import DRIVER_MEMORY, GIB, LOOPBACK, TASK_MEMORY
+from subsim.runtime.machine import GIB, LOOPBACK, TASK_MEMORY
 from subsim.settings import Settings
 
 TRIES = 3
@@ -28,14 +28,9 @@ WORKER_ENVIRONMENT = {
 }
 
 
-def tasks_at_once() -> int:
-    """As many as this machine has cores, and memory for."""
-    return max(1, min(machine.cores(), (machine.memory() - DRIVER_MEMORY) // TASK_MEMORY))
-
-
 def master(settings: Settings) -> str:
     """A local master is told to retry tasks."""
-    chosen = settings.master.replace("[*]", f"[{tasks_at_once()}]")
+    chosen = settings.master.replace("[*]", f"[{machine.tasks_at_once()}]")
     return re.sub(r"^local\[(\d+)]$", rf"local[\1,{TRIES}]", chosen)
 
 

@@ -25,6 +25,7 @@ from subsim.similarity.scores import (
     Spaces,
     admissible,
     cosine,
+    density,
     score_rows,
 )
 from subsim.similarity.spaces import is_large, multiply_ahead, prepare, row_blocks
@@ -134,16 +135,14 @@ def _score_row_block(
     block = open_row_block(job, spaces, models, rows)
     measured, tables, files = {}, [], []
     for name in sorted(job.measures):
-        measure, density, recall = MEASURES[name], None, (0, 0)
+        measure, summed, recall = MEASURES[name], None, (0, 0)
         floor = floor_of(name, settings)
         if _needs_every_score(job, name):
             scores = score_rows(name, block)
             if name in job.matrices:
                 save_scratch(scores.astype(np.float32), job.row_block_file(name, start))
             if job.with_density and measure.cosine_of:
-                density = admissible(scores, block, 0).sum(axis=1).round(gram.DECIMALS)
-                has_vector = spaces[measure.cosine_of].norms > 0
-                density[~has_vector[rows] | (has_vector.sum() < 2)] = np.nan
+                summed = density(scores, block, measure.cosine_of)
         if name in estimates and measure.cosine_of:
             guesses = admissible(cosine(measure.cosine_of, block, estimates[name]), block, floor)
             space, threshold = spaces[measure.cosine_of], settings.similarity_threshold
@@ -153,7 +152,7 @@ def _score_row_block(
             recall = _recall(job, name, block, floor, best, len(names))
         if name == "blend":
             files.append(_write_signals(block, best, names, job.out))
-        measured[name] = MeasureResult(len(best), density, *recall)
+        measured[name] = MeasureResult(len(best), summed, *recall)
         tables.append(best.with_columns(measure=pl.lit(name)))
 
     table = pl.concat(tables)
@@ -200,7 +199,7 @@ def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[
     def joined(parts: list[MeasureResult]) -> MeasureResult:
         densities = [part.density for part in parts if part.density is not None]
         found, sought = sum(part.found for part in parts), sum(part.sought for part in parts)
-        density = np.concatenate(densities) if densities else None
-        return MeasureResult(sum(part.neighbors for part in parts), density, found, sought)
+        summed = np.concatenate(densities) if densities else None
+        return MeasureResult(sum(part.neighbors for part in parts), summed, found, sought)
 
     return {name: joined([block[name] for block in by_block]) for name in job.measures}, files

@@ -135,3 +135,13 @@ def admissible(scores: np.ndarray, row_block: RowBlock, min_shared_authors: int)
     if min_shared_authors:
         scores *= row_block.shared_authors >= min_shared_authors
     return scores
+
+
+def density(
+    scores: np.ndarray, row_block: RowBlock, vectors: Weighting, among: np.ndarray | bool = True
+) -> np.ndarray:
+    """Each row's summed cosine with the others. NaN if its vector is empty, or all of theirs."""
+    sums = admissible(scores, row_block, 0).sum(axis=1, where=among).round(gram.DECIMALS)
+    has_vector, rows = row_block.spaces[vectors].norms > 0, row_block.rows
+    counted = has_vector & among
+    return np.where(has_vector[rows] & (counted.sum() > counted[rows]), sums, np.nan)

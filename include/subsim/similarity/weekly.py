@@ -1,4 +1,7 @@
-"""The `weekly_similarity` stage. Each week is scored alone, and again if its inputs change."""
+"""The `weekly_similarity` stage. Each week is scored alone, and again if its inputs change.
+
+It also writes the panel, if `panel_by` asks for one.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,15 +10,18 @@ from itertools import chain
 import polars as pl
 
 from subsim.measures import FEATURES, MEASURES
+from subsim.periods import by_period
 from subsim.release.contracts import WEEKLY_MEASURES
 from subsim.runtime.tasks import Runner, run_multi_job
 from subsim.settings import Settings
 from subsim.similarity.neighbors import ScoringJob, score
+from subsim.similarity.panel import write_panel
 from subsim.similarity.weeks import Week, published_vectors, weekly_measures, weeks
-from subsim.store.files import write_table
+from subsim.store.files import scan, write_table
 from subsim.store.home import Store
 from subsim.store.plan import Plan
-from subsim.tfidf.counts import ENTRIES_PER_COMMENT, PeriodCounts
+from subsim.tfidf.counts import PeriodCounts
+from subsim.tfidf.selection import active_weeks, selection_file
 from subsim.tfidf.stage import table_tasks
 from subsim.tfidf.vectors import build_vectors
 
@@ -46,11 +52,24 @@ def build_weeks(plan: Plan, run: Runner) -> dict[str, int]:
     choices = {"features": tuple(f for f in FEATURES if f in needed), "published": published}
     builds: dict[bool, list[Callable[[Runner], None]]] = {False: [], True: []}
     for week in stale:
-        period = PeriodCounts.of(plan, week.parts, week=week.monday, **choices)
-        is_large = week.members["n_comments"].sum() * ENTRIES_PER_COMMENT > 2 * plan.sizes.entries
-        builds[is_large].append(partial(_build_week, week, period, plan.settings))
+        period = PeriodCounts.of(
+            plan, week.parts, week=week.monday, speakers_once="term" in published, **choices
+        )
+        step = partial(_build_week, week, period, plan.settings)
+        builds[period.is_large(week.members)].append(step)
     for spread, steps in builds.items():
         run_multi_job(run, "scoring weeks", steps, spread)
     for week in stale:
         week.partition.wait_until_visible()
-    return {"weeks scored": len(stale), "weeks in the series": len(weeks(plan))}
+    counts = {"weeks scored": len(stale), "weeks in the series": len(weeks(plan))}
+    return counts | _build_panel(plan, run)
+
+
+def _build_panel(plan: Plan, run: Runner) -> dict[str, int]:
+    if not (plan.panel and plan.settings.panel_by):
+        return {}
+    if not plan.panel.done:
+        selection, draft = scan(selection_file(plan.tfidf.path)).collect(), plan.store.draft()
+        files = write_panel(plan, selection, plan.settings.panel_by, plan.store.draft(), draft, run)
+        plan.panel.commit(draft, {}, files)
+    return {"periods in the panel": len(by_period(active_weeks(plan), plan.settings.panel_by))}

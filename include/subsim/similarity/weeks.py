@@ -6,15 +6,15 @@ from functools import lru_cache
 
 import polars as pl
 
-from subsim.ingest.days import dumped_days
+from subsim.ingest.days import whole_days
 from subsim.measures import Feature
-from subsim.periods import DAY, WeekInMonth, by_month
+from subsim.periods import WeekInMonth, by_month, by_period
 from subsim.release.contracts import WEEKLY_MEASURES
 from subsim.settings import Settings
 from subsim.store.files import scan
 from subsim.store.home import Partition
 from subsim.store.plan import Plan
-from subsim.tfidf.selection import active_weeks, activity, choose, selection_file
+from subsim.tfidf.selection import active_weeks, activity, choose, lasting_facts, selection_file
 
 
 @dataclass(frozen=True)
@@ -46,29 +46,24 @@ def weeks(plan: Plan) -> list[Week]:
     """Every week of the period that includes a subreddit."""
     if not plan.settings.weekly:
         return []
-    parts_by_week: dict[date, list[WeekInMonth]] = {}
-    for part in active_weeks(plan):
-        parts_by_week.setdefault(part.monday, []).append(part)
-    whole_days = {day for day, its in dumped_days(plan).items() if its.held and not its.is_thin}
-    # Language, adult marks and min_authors go by the whole period.
-    selection = scan(selection_file(plan.tfidf.path))
-    facts = selection.select("subreddit", "^.*language$", "n_authors", "^adult$").collect()
+    whole, facts = whole_days(plan), lasting_facts(scan(selection_file(plan.tfidf.path)).collect())
     shared_code = [plan.methods[stage].version for stage in ("tfidf", "similarity")]
     key = plan.pseudonym_key if plan.settings.weekly_vectors else None
     method = shared_code, weekly_measures(plan.settings), key
     found = []
-    for monday, parts in parts_by_week.items():
+    for week, parts in by_period(active_weeks(plan), "week").items():
         seen = activity(plan, by_month(parts)).filter(pl.col("n_comments") > 0)
         seen = choose(plan, seen.join(facts, "subreddit"), plan.settings.weekly_top_n)
         members = seen.filter("included").select("^subreddit.*$", "n_comments", "^.*language$")
-        cut = not whole_days.issuperset(monday + n * DAY for n in range(7))
+        cut = not whole.issuperset(week.days)
         counts = [(plan.counts[part.month].id, part.index) for part in parts]
         if len(members):
             names = members.select("subreddit", "other_language").rows()
             partition = plan.derived("weekly_similarity", method, counts, cut, names)
-            found.append(Week(monday, parts, cut, members, partition))
+            found.append(Week(week.days[0], parts, cut, members, partition))
     return found
 
 
 def has_unscored_weeks(plan: Plan) -> bool:
-    return not all(week.partition.done for week in weeks(plan))
+    partitions = [plan.panel, *(week.partition for week in weeks(plan))]
+    return not all(partition.done for partition in partitions if partition)

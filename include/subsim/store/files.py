@@ -48,7 +48,8 @@ def write_table(rows: pl.DataFrame, name: str, folder: Path, number: int | str =
     schema = CONTRACTS[name].schema
     table = rows.select(schema.names).to_arrow().cast(schema)
     # Dictionaries pay for all but the columns whose values rarely repeat within a row group.
-    repeating = [c for c in schema.names if c not in ("term", "pseudonym", "score", "tf_idf")]
+    varied = {"term", "pseudonym", "score", "tf_idf"} - {CONTRACTS[name].key[0]}
+    repeating = [column for column in schema.names if column not in varied]
     path = part(folder, name, number)
     with replacing(path) as unfinished:
         options = {

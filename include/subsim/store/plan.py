@@ -3,6 +3,7 @@
 This file imports nothing heavy, because a run with nothing new gets no further.
 """
 
+import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -81,6 +82,12 @@ class Plan:
         self.borrowed_phrases = None
         if self.settings.phrases_from:
             self.borrowed_phrases = resolve(self.settings.output, self.settings.phrases_from)
+
+    def with_cohort(self, names: list[str] | None) -> Plan:
+        """For choosing subreddits only: it still has this plan's addresses."""
+        plan = copy.copy(self)
+        plan.cohort = names
+        return plan
 
     def method(self, stage: str) -> tuple[int, dict[str, Any]]:
         return self.methods[stage].version, self.chosen(*self.methods[stage].settings)
@@ -259,6 +266,12 @@ class Plan:
     @cached_property
     def analysis(self) -> Partition | None:
         return self.derived("analysis", self.similarity.id) if self.settings.analysis else None
+
+    @cached_property
+    def panel(self) -> Partition | None:
+        if not (unit := self.settings.panel_by):
+            return None
+        return self.derived("weekly_similarity", unit, self.tfidf.id, sorted(self.covered_days))
 
     @cached_property
     def earlier_releases(self) -> list[Path]:

@@ -60,6 +60,13 @@ class CountMatrix:
         return type(self)(self.subreddits, self.features, counts).by_feature()
 
 
+def largest_counts(matrix: CountMatrix) -> np.ndarray:
+    """Each row's largest tf. The matrix is laid out by feature."""
+    largest = np.zeros(len(matrix.subreddits), np.uint32)
+    np.maximum.at(largest, matrix.counts.indices, unpack(matrix.counts.data)[0])
+    return largest
+
+
 def _add(matrices: list[CountMatrix], subreddits: np.ndarray) -> CountMatrix:
     features = np.sort(np.concatenate([matrix.features for matrix in matrices]))
     features = np.append(features[:1], features[1:][features[1:] != features[:-1]])
@@ -84,4 +91,6 @@ def add_up(matrices: Iterable[CountMatrix], subreddits: np.ndarray, limit: int) 
         if held and sum(sizes[1:]) > max(limit, sizes[0]):
             held = [_add(held, subreddits)]
         held.append(matrix)
-    return _add(held, subreddits).by_feature()
+    none = np.empty(0, np.int64)
+    nothing = CountMatrix(none, none, sparse.csr_array((0, 0), dtype=np.uint64))
+    return _add(held or [nothing], subreddits).by_feature()

@@ -63,6 +63,8 @@ class PeriodCounts:
     features: tuple[Feature, ...] = FEATURES  # to build vectors of
     published: tuple[Feature, ...] = ()  # those of them that get a table, and so keep their strings
     week: date | None = None
+    speakers_once: bool = True  # or else a person counts again in each week, which is quicker
+    reference: np.ndarray | None = None  # marks the rows that idf goes by, if not all
 
     @classmethod
     def of(cls, plan: Plan, weeks: list[WeekInMonth], **choices: Any) -> Self:
@@ -75,9 +77,13 @@ class PeriodCounts:
         floors = settings.min_df, settings.max_df, settings.min_speakers
         return cls(files, *floors, plan.sizes, plan.pseudonym_key, **choices)
 
+    def is_large(self, subreddits: pl.DataFrame) -> bool:
+        """Whether building their vectors is too much for one task."""
+        return bool(subreddits["n_comments"].sum() * ENTRIES_PER_COMMENT > 2 * self.sizes.entries)
+
     def split(self, subreddits: pl.DataFrame) -> Iterator[tuple[KeyRange, Self]]:
         """A task's worth of subreddits at a time, with the files that they are in."""
-        weights = weight_by_bucket(subreddits["subreddit_key"], subreddits["n_comments"])
+        weights = weight_by_bucket(subreddits["subreddit_key"], subreddits["n_comments"].clip(1))
         for keys, _ in bucket_ranges(weights * ENTRIES_PER_COMMENT, self.sizes.entries):
             yield keys, replace(self, files=[f for f in self.files if f.subreddits.meets(keys)])
 

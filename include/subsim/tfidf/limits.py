@@ -1,10 +1,13 @@
 """Refuse a release that cannot fit. These are lower bounds, so one that fits is never rejected."""
 
+from math import comb
+
 from subsim.errors import SubsimError
 from subsim.runtime import machine
 from subsim.store.plan import Plan
 
 LARGEST_MATRIX = 30_000  # subreddits: 3.6 GB, and a column for each
+LARGEST_PANEL = 10_000_000  # rows
 COUNT_BYTES = 20  # in the store, for each comment
 
 
@@ -24,3 +27,12 @@ def check_release(plan: Plan, included: int) -> None:
         (plan.store.root, COUNT_BYTES * comments + unscored * matrices * matrix),
         (plan.settings.output, matrices * matrix),
     )
+
+
+def check_panel(subreddits: int, periods: int) -> None:
+    if (rows := comb(subreddits, 2) * periods) > LARGEST_PANEL:
+        raise SubsimError(
+            f"A panel of {subreddits:,} subreddits over {periods:,} periods would have {rows:,} "
+            f"rows; the limit is {LARGEST_PANEL:,}. Give fewer subreddits, longer periods, or "
+            "from_date and to_date."
+        )

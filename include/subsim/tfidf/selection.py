@@ -6,10 +6,10 @@ import polars as pl
 
 from subsim.dump_names import DumpKind
 from subsim.errors import SubsimError
-from subsim.periods import WeekInMonth, by_month
+from subsim.periods import WeekInMonth, by_month, by_period
 from subsim.store.files import part, scan
 from subsim.store.plan import Plan
-from subsim.tfidf.limits import check_release
+from subsim.tfidf.limits import check_panel, check_release
 
 
 def activity(plan: Plan, weeks: dict[str, list[int]]) -> pl.DataFrame:
@@ -83,7 +83,10 @@ def select_subreddits(plan: Plan, seen: pl.DataFrame) -> pl.DataFrame:
     subreddits = choose(plan, seen, plan.settings.top_n)
     if not subreddits["included"].any():
         raise SubsimError(_why_none(plan, subreddits))
-    check_release(plan, int(subreddits["included"].sum()))
+    n_included = int(subreddits["included"].sum())
+    check_release(plan, n_included)
+    if unit := plan.settings.panel_by:
+        check_panel(n_included, len(by_period(active_weeks(plan), unit)))
     return subreddits
 
 
@@ -109,6 +112,11 @@ def _why_none(plan: Plan, subreddits: pl.DataFrame) -> str:
         f"{none}: the largest has {subreddits['n_comments'].max()!s} comments. Lower "
         f"min_comments, which is {settings.min_comments}, or add dumps."
     )
+
+
+def lasting_facts(selection: pl.DataFrame) -> pl.DataFrame:
+    """In a part of the period, language, adult marks and min_authors still go by the whole."""
+    return selection.select("subreddit", "^.*language$", "n_authors", "^adult$")
 
 
 def selection_file(folder: Path) -> Path:

@@ -23,7 +23,7 @@ from subsim.tfidf.selection import (
     with_reddits_marks,
 )
 from subsim.tfidf.vectors import block_files, build_vectors, load_block, members_file, vector_files
-from subsim.tfidf.weights import top_terms, weighted_entries
+from subsim.tfidf.weights import speakers_by_term, top_terms, weighted_entries
 
 TOP_TERMS = 50
 TOP_TERM_SPEAKERS = 2  # in the subreddit itself; a word that one person used does not describe it
@@ -48,6 +48,13 @@ def _write_rows(
     return files
 
 
+def _write_term_speakers(folder: Path, block: Path, number: int) -> list[Path]:
+    entries = speakers_by_term(load_block(block), TOP_TERM_SPEAKERS)
+    names = scan(members_file(folder)).collect()["subreddit"]
+    table = entries.with_columns(subreddit=names.gather(entries["row"]))
+    return [write_table(table, "term_speakers", folder, number)]
+
+
 def table_tasks(
     period: PeriodCounts, folder: Path, entries: dict[Feature, np.ndarray], out: Path
 ) -> list[Task[list[Path]]]:
@@ -63,7 +70,7 @@ def _count_authors(period: PeriodCounts, keys: KeyRange, subreddits: pl.DataFram
     return subreddits.with_columns(n_authors=np.bincount(rows, minlength=len(subreddits)))
 
 
-def _describe_subreddits(plan: Plan, period: PeriodCounts, run: Runner) -> pl.DataFrame:
+def describe_subreddits(plan: Plan, period: PeriodCounts, run: Runner) -> pl.DataFrame:
     """Every subreddit's size, language, and own signs of being adult."""
     seen = seen_subreddits(plan)
     keys = seen.select("subreddit_key")
@@ -87,12 +94,16 @@ def _describe_subreddits(plan: Plan, period: PeriodCounts, run: Runner) -> pl.Da
 def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
     published = FEATURES if plan.settings.publish_author_vectors else ("term",)
     period, draft = PeriodCounts.of(plan, plan.period, published=published), plan.store.draft()
-    subreddits = select_subreddits(plan, _describe_subreddits(plan, period, run))
+    subreddits = select_subreddits(plan, describe_subreddits(plan, period, run))
     listed = write_frame(subreddits, selection_file(draft))
 
     members = subreddits.filter("included")
     entries = build_vectors(period, members, draft, plan.store.draft(), run)
-    tables = run("writing tables", table_tasks(period, draft, entries, draft))
+    blocks = enumerate(block_files(draft, "term"))
+    by_term = [partial(_write_term_speakers, draft, block, number) for number, block in blocks]
+    writes = table_tasks(period, draft, entries, draft)
+    writes += by_term
+    tables = run("writing tables", writes)
     left_out = subreddits.filter(pl.col("subreddit").is_in(plan.cohort or []), ~pl.col("included"))
     counts = {"subreddits seen": len(subreddits), "included": len(members)}
     counts |= {f"{feature} counts": int(lengths.sum()) for feature, lengths in entries.items()}

@@ -16,7 +16,7 @@ from subsim.ngrams.speakers import with_enough
 from subsim.runtime.tasks import Runner, run_grouped
 from subsim.store.arrays import load_arrays, load_scratch, save_arrays, save_scratch
 from subsim.store.files import part, scan, write_frame
-from subsim.tfidf.count_matrix import CountMatrix, add_up, unpack
+from subsim.tfidf.count_matrix import CountMatrix, add_up, largest_counts
 from subsim.tfidf.counts import PeriodCounts
 from subsim.tfidf.weights import FeatureBlock
 
@@ -60,7 +60,7 @@ def _sum_counts(
     keys = members["subreddit_key"].to_numpy()
     matrix = period.add_up(feature, subreddits, keys)
     if feature == "term":
-        if not period.week or "term" in period.published:  # weekly scores do not count speakers
+        if period.speakers_once:
             matrix = matrix.with_fewer_speakers(period.repeated_speakers(subreddits, keys))
         matrix = _without_function_words(matrix, members["other_language"])
     save_scratch(matrix, out)
@@ -69,9 +69,7 @@ def _sum_counts(
         parts = (f.vocabulary(feature).join(wanted, "key", "semi").collect() for f in period.files)
         vocabulary = sum_by_key(parts, period.sizes.entries)
         write_frame(vocabulary.sort("key"), out.with_suffix(".vocabulary"))
-    largest = np.zeros(len(keys), np.uint32)
-    np.maximum.at(largest, matrix.counts.indices, unpack(matrix.counts.data)[0])
-    return matrix.counts.nnz, members["row"].to_numpy(), largest
+    return matrix.counts.nnz, members["row"].to_numpy(), largest_counts(matrix)
 
 
 def _columns_of(summed: Path, keys: KeyRange) -> CountMatrix:
@@ -90,7 +88,9 @@ def _write_block(shared: Path, feature: Feature, keys: KeyRange, out: Path) -> n
     period, summed, subreddits, largest = load_scratch(shared)
     parts = (_columns_of(path, keys) for path in summed)
     matrix = add_up(parts, subreddits, 2 * period.sizes.entries)
-    block = FeatureBlock.of(matrix, np.array(largest), period.min_df, period.max_df)
+    block = FeatureBlock.of(
+        matrix, np.array(largest), period.min_df, period.max_df, period.reference
+    )
     if feature == "term" and period.min_speakers > 1:
         wanted = pl.LazyFrame({"key": block.keys[block.kept]})
         lists = (file.in_weeks("speakers", "key", keys) for file in period.files)

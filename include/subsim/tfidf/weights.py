@@ -30,14 +30,22 @@ class FeatureBlock:
     vocabulary: tuple[np.ndarray, np.ndarray] | None = None  # by column, as offsets and UTF-8
 
     @classmethod
-    def of(cls, matrix: CountMatrix, largest: np.ndarray, min_df: int, max_df: int | None) -> Self:
-        """`matrix` is laid out by feature, and has a row for every included subreddit."""
-        df, rows = np.diff(matrix.counts.indptr), matrix.counts.tocsr()
-        kept = (df >= min_df) & (df <= (max_df or len(largest)))
+    def of(
+        cls,
+        matrix: CountMatrix,
+        largest: np.ndarray,
+        min_df: int,
+        max_df: int | None,
+        reference: np.ndarray | None = None,
+    ) -> Self:
+        """`matrix` is laid out by feature. Idf goes by its `reference` rows, or else by all."""
+        counted = matrix.counts if reference is None else matrix.counts[np.asarray(reference)]
+        df, n, rows = np.diff(counted.indptr), counted.shape[0], matrix.counts.tocsr()
+        kept = (df >= min_df) & (df <= (max_df or n))
         tf, speaker_counts = (count.astype(np.int64) for count in unpack(rows.data))
         starts = rows.indptr.astype(np.int64)
         by_column, by_entry = (matrix.features, df, kept), (rows.indices, tf, speaker_counts)
-        return cls(*by_column, largest, starts, *by_entry, len(largest))
+        return cls(*by_column, largest, starts, *by_entry, n)
 
     def rows(self, start: int, stop: int) -> Self:
         entries = slice(self.starts[start], self.starts[stop])
@@ -49,12 +57,17 @@ class FeatureBlock:
         return np.repeat(by_row, np.diff(self.starts))
 
     @property
+    def speaker_totals(self) -> np.ndarray:
+        """By row, over all of the block's features."""
+        return np.diff(np.append(0, self.speaker_counts.cumsum())[self.starts])
+
+    @property
     def relative_tf(self) -> np.ndarray:
         return self.tf / self.by_entry(self.largest) * self.kept[self.column]
 
     @property
     def idf(self) -> np.ndarray:
-        return np.log(self.n_subreddits / self.df[self.column]) * self.kept[self.column]
+        return (np.log(max(self.n_subreddits, 1) / np.maximum(self.df, 1)) * self.kept)[self.column]
 
     @property
     def tf_idf(self) -> np.ndarray:
@@ -87,3 +100,18 @@ def top_terms(entries: pl.DataFrame, k: int, fewest_speakers: int) -> pl.DataFra
         .with_columns(rank=pl.int_range(1, pl.len() + 1).over("row"))
         .filter(pl.col("rank") <= k)
     )
+
+
+def speakers_by_term(block: FeatureBlock, fewest: int) -> pl.DataFrame:
+    """The entries with enough speakers, in the order of their terms."""
+    assert block.vocabulary is not None
+    (chosen,) = np.nonzero((block.speaker_counts >= fewest) & block.kept[block.column])
+    totals = np.bincount(block.column, block.speaker_counts, len(block.keys)).astype(np.int64)
+    column = block.column[chosen]
+    entries = {
+        "term": strings_from(*block.vocabulary).take(column),
+        "row": np.searchsorted(block.starts, chosen, "right") - 1,
+        "speakers": block.speaker_counts[chosen],
+        "all_speakers": totals[column],
+    }
+    return pl.DataFrame(entries).sort("term", maintain_order=True)

@@ -48,8 +48,8 @@ OWN_COSINE = 0.2  # the cosine's weight in the final sum, and in choosing links
 
 def speaker_counts(block: FeatureBlock) -> np.ndarray:
     """Each subreddit's summed speaker counts: of all features, and of those that are kept."""
-    counts = block.speaker_counts, block.speaker_counts * block.kept[block.column]
-    return np.stack([gram.weighted(block, count).sum(axis=1) for count in counts])
+    kept = gram.weighted(block, block.speaker_counts * block.kept[block.column])
+    return np.stack([block.speaker_totals, kept.sum(axis=1)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,42 @@
+"""The Python API of a home."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from subsim.names import parse_names, read_names
+from subsim.settings import Settings
+from subsim.studies.change import TypedPeriod, change
+from subsim.studies.counted import CountedHome
+from subsim.studies.panel import panel
+
+type Cohort = str | PathLike[str] | Iterable[str]  # names, or a file with one on each line
+
+
+def _names(cohort: Cohort) -> list[str]:
+    if isinstance(cohort, str | PathLike):
+        return read_names(Path(cohort).expanduser(), "subreddit")
+    return parse_names(cohort, "subreddit", "subreddits")
+
+
+class Home:
+    """A home as it was when opened. `.attrs` of each DataFrame holds its provenance."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._counted = CountedHome(settings)
+
+    def panel(self, subreddits: Cohort, by: str = "month") -> pd.DataFrame:
+        """Every pair of these subreddits in every week, month, quarter or year."""
+        return panel(self._counted, _names(subreddits), by, density=False).frame()
+
+    def density(self, subreddits: Cohort, by: str = "month") -> pd.DataFrame:
+        """Each one's size, and its similarity to all others, in every such period."""
+        return panel(self._counted, _names(subreddits), by, density=True).frame()
+
+    def change(
+        self, name: str | None = None, *, before: TypedPeriod, after: TypedPeriod
+    ) -> pd.DataFrame:
+        """How every pair's similarity changed; or one subreddit's neighbours and terms."""
+        return change(self._counted, name, before, after).frame()
