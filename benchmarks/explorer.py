@@ -3,8 +3,7 @@
     python benchmarks/explorer.py OUTPUT
 
 If OUTPUT holds no release, one of random numbers is written there first, laid out as a build lays
-one out: 10,000 subreddits and 700 weeks. That takes about 6 GB, and the explorer's index of its
-weeks 4 GB more in TMPDIR; --weeks makes both smaller.
+one out: 10,000 subreddits and 700 weeks. That takes about 5 GB; --weeks makes it smaller.
 """
 
 import argparse
@@ -16,26 +15,31 @@ import subprocess
 import sys
 import time
 from datetime import date, timedelta
+from itertools import groupby
 from pathlib import Path
 
 import httpx
 import numpy as np
 import psutil
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import feather
 
 import subsim
+from subsim.hashing.keys import parts_for
 from subsim.periods import month_of, months_between
 from subsim.release import layout
 from subsim.release.candidate import Provenance
 from subsim.release.contracts import WEEKLY_MEASURES
+from subsim.release.parquet import ROW_GROUP, writer_options
 from subsim.release.verdict import Verdict
+from subsim.runtime.tasks import TaskSizes
 from subsim.settings import SHAPING, Settings
 
 SUBSIM = Path(sys.executable).with_name("subsim")
 SUBREDDITS, LEFT_OUT, WEEKLY_TOP_N, TOP_K, CLUSTERS = 10_000, 200_000, 2_000, 100, 150
-VOCABULARY, FILES, ROW_GROUP, DIMENSIONS = 200_000, 8, 16_384, 200
+VOCABULARY, FILES, DIMENSIONS, ENTRIES = 200_000, 8, 200, TaskSizes().entries
 MEASURES = sorted(Settings().measures)
 MATRICES = ["term", "author", "author_tf", "wang"]
 FIRST_WEEK = date(2010, 1, 4)
@@ -91,7 +95,15 @@ def tables(names: pa.Array, others: list[str], weeks: int):
             pa.table(vectors | dict.fromkeys(["tf", "speakers"], rng.integers(1, 99, len(used)))),
         )
         top = ranked_lists(names, owners, ["term"]).select(["subreddit", "rank", "score"])
-        yield "top_terms", top.append_column("term", terms.take(used[: len(top)]))
+        top = top.append_column("term", terms.take(used[: len(top)]))
+        yield "top_terms", top.filter(pc.field("rank") <= 50)
+        by_term = pa.table({name: vectors[name] for name in ("term", "subreddit")}).sort_by("term")
+        by_term = by_term.append_column("speakers", [rng.integers(2, 99, len(by_term))])
+        yield "term_speakers", by_term.append_column("all_speakers", pa.repeat(500, len(by_term)))
+    yield (
+        "phrases",
+        pa.table({"phrase": [f"{word} {word}s" for word in terms[:50_000].to_pylist()]}),
+    )
 
     for measure in ("author_lsa", "term_lsa"):
         values = rng.normal(size=(SUBREDDITS, DIMENSIONS)).astype(np.float32)
@@ -105,15 +117,22 @@ def tables(names: pa.Array, others: list[str], weeks: int):
     yield "map", pa.table({"subreddit": names, "x": x, "y": y})
 
     largest = names.filter(size_rank <= WEEKLY_TOP_N)
-    lists = ranked_lists(largest, np.arange(WEEKLY_TOP_N), sorted(WEEKLY_MEASURES))
-    for number in range(weeks):
-        week = FIRST_WEEK + timedelta(weeks=number)
-        yield "weekly_neighbors", lists.add_column(0, "week", pa.repeat(week, len(lists)))
-        rows = {"week": pa.repeat(week, WEEKLY_TOP_N), "subreddit": largest}
-        rows |= {"n_comments": rng.poisson(50 + number, WEEKLY_TOP_N)}
-        rows |= {"partial": pa.repeat(number in (0, weeks - 1), WEEKLY_TOP_N)}
-        rows |= {f"density_{name}": rng.gamma(99, 1, WEEKLY_TOP_N) for name in WEEKLY_MEASURES}
+    mondays = [FIRST_WEEK + timedelta(weeks=number) for number in range(weeks)]
+    for _, group in groupby(mondays, lambda monday: monday.year):
+        year = pa.array(group)
+        size = WEEKLY_TOP_N * len(year)
+        owner, week = np.divmod(np.arange(size), len(year))
+        rows = {"week": year.take(week), "subreddit": largest.take(owner)}
+        rows |= {"n_comments": rng.poisson(50, size), "partial": rng.random(size) < 0.02}
+        rows |= {f"density_{name}": rng.gamma(99, 1, size) for name in WEEKLY_MEASURES}
         yield "weekly_subreddits", pa.table(rows)
+        a_week = TOP_K * len(WEEKLY_MEASURES)
+        for owners in np.array_split(np.arange(WEEKLY_TOP_N), parts_for(size * a_week, ENTRIES)):
+            lists = ranked_lists(largest, owners, sorted(WEEKLY_MEASURES)).sort_by("subreddit")
+            owner, week, place = np.indices((len(owners), len(year), a_week)).reshape(3, -1)
+            lists = lists.take(owner * a_week + place).drop_columns("score")
+            lists = lists.append_column("score", [rng.random(len(lists)).round(9)])
+            yield "weekly_neighbors", lists.add_column(0, "week", year.take(week))
 
 
 def write_release(output: Path, weeks: int) -> None:
@@ -139,8 +158,7 @@ def write_release(output: Path, weeks: int) -> None:
     for number, (table, rows) in enumerate(tables(pa.array(names), words[SUBREDDITS:], weeks)):
         path = layout.table_folder(folder, table) / f"{number:05}.parquet"
         path.parent.mkdir(parents=True, exist_ok=True)
-        repeating = [c for c in rows.column_names if c not in ("term", "score", "tf_idf", "vector")]
-        pq.write_table(rows, path, ROW_GROUP, compression="zstd", use_dictionary=repeating)
+        pq.write_table(rows, path, ROW_GROUP, **writer_options(table, rows.column_names))
         counts[table] = counts.get(table, 0) + len(rows)
     (folder / layout.MATRICES).mkdir()
     for measure in MATRICES:
@@ -165,8 +183,7 @@ def timed(action, *arguments) -> float:
 
 
 def fetch(client: httpx.Client, path: str) -> None:
-    while client.get(path).raise_for_status().status_code == 202:  # still indexing the weeks
-        pass
+    client.get(path, follow_redirects=True).raise_for_status()
 
 
 def summary(times: list[float]) -> dict[str, float]:
@@ -190,34 +207,38 @@ def measure(output: Path, requests: int) -> dict:
         "type-ahead": [f"/api/suggest?q={name[1 : 2 + n % 7]}" for n, name in enumerate(asked)],
         "subreddit": [f"/r/{name}" for name in asked],
         "pair": [f"/r/{a}/vs/{b}" for a, b in pairs],
+        "topic": [f"/search?q={' '.join(release.top_terms(name)[:2])}" for name in asked],
+        "group": [f"/search?q={','.join(asked[n : n + 5])}" for n in range(requests)],
+        "map panel": [f"/r/{name}/neighbors.json" for name in asked],
         "map page": ["/map"] * requests,
-        "map points": ["/api/map"] * requests,
+        "map points": ["/api/map.json"] * requests,
         "releases": ["/releases"] * requests,
     }
     if "weekly_neighbors" in release.tables:
-        routes["subreddit's weeks"] = [f"/api/weeks?subreddit={name}" for name in asked]
-        routes["pair's weeks"] = [f"/api/weeks?subreddit={a}&neighbor={b}" for a, b in pairs]
+        large = names[: min(len(names), WEEKLY_TOP_N)]  # which are in every week
+        weekly_pairs = [pick.sample(large, 2) for _ in range(requests)]
+        routes["subreddit's weeks"] = [f"/api/weeks?subreddit={a}" for a, _ in weekly_pairs]
+        routes["pair's weeks"] = [f"/api/weeks?subreddit={a}&neighbor={b}" for a, b in weekly_pairs]
 
     results = {}
-    command = [SUBSIM, "explore", "--output", output, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            address = re.search(r"http://\S+", server.stdout.readline())[0]
-            with httpx.Client(base_url=address, timeout=None, trust_env=False) as client:
-                for route, paths in routes.items():
-                    times = [timed(fetch, client, path) for path in paths]
-                    results[route] = summary(times)
-            memory = psutil.Process(server.pid).memory_info()
-        finally:
-            server.terminate()
+    command, private = [SUBSIM, "explore", "--output", output, "--port", "0"], 0.0
+    for route, paths in routes.items():  # each on a new server, so that its first time is a first
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                address = re.search(r"http://\S+", server.stdout.readline())[0]
+                with httpx.Client(base_url=address, timeout=None, trust_env=False) as client:
+                    results[route] = summary([timed(fetch, client, path) for path in paths])
+                # Mapped files count as shared memory, which the system takes back when it must.
+                memory = psutil.Process(server.pid).memory_info()
+                private = max(private, (memory.rss - getattr(memory, "shared", 0)) / 2**20)
+            finally:
+                server.terminate()
 
     def run(*words: str) -> None:
         subprocess.run([SUBSIM, *words, "--output", output], check=True, stdout=subprocess.DEVNULL)
 
     results["subsim similar"] = summary([timed(run, "similar", name) for name in asked[:10]])
     results["subsim explain"] = summary([timed(run, "explain", *pair) for pair in pairs[:10]])
-    # Mapped files count as shared memory, which the system takes back when it needs to.
-    private = (memory.rss - getattr(memory, "shared", 0)) / 2**20
     return {"release": release.id, "subreddits": len(names), "server_mib": private, "ms": results}
 
 
@@ -239,7 +260,7 @@ def main() -> None:
     print(f"{'ms':20}{'first':>9}{'median':>9}{'p95':>9}{'max':>9}")
     for route, figures in found["ms"].items():
         print(f"{route:20}" + "".join(f"{figure:9,.0f}" for figure in figures.values()))
-    print(f"The server's private memory at the end: {found['server_mib']:,.0f} MiB")
+    print(f"The server's private memory, at most: {found['server_mib']:,.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ PACKAGE = Path(__file__).parent.parent / "include" / "subsim"
 LAYERS = """
 cli deploy orchestration status studies pipeline quality.stage
 quality.candidate quality.coverage quality.audit analysis similarity tfidf ngrams ingest quality
-release.publishing runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit
+export release.publishing
+runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit
 runtime.threads store runtime.progress
 runtime.tasks runtime.worker explorer reader release sample text spreadsheets
 hashing settings measures

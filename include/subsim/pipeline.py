@@ -119,7 +119,7 @@ _STAGES = (
         "Find each week's neighbours",
         after=("tfidf",),
         method=Method(1, ("weekly_vectors", *_FILTERS, *_RANKING)),
-        is_stale=_lazily("similarity.weeks:has_unscored_weeks"),
+        is_stale=_lazily("similarity.years:is_stale"),
         run=_lazily("similarity.weekly:build_weeks"),
     ),
     Stage(

@@ -65,8 +65,10 @@ Columns = Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_of_
 Measures = Annotated[list[MeasureName], BeforeValidator(_split), AfterValidator(_in_order)]
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
-# PLACES say where a run and its input are, and PER_RUN apply to one run. The rest shape a release.
+# PLACES say where a run and its input are, DEPOSIT go into an exported archive, and PER_RUN apply
+# to one run. The rest shape a release.
 PLACES = ("home", "dumps", "columns", "output", "master", "spark_ui")
+DEPOSIT = ("creator", "license", "doi")
 PER_RUN = ("name", "take_over", "relearn_phrases", "phrases_from")
 # What a study of a home takes: those that its counts depend on, and those that it applies itself.
 COUNTING = ("min_speakers", "phrase_sample", "phrase_min_pmi", "phrase_min_count")
@@ -176,6 +178,10 @@ class Settings(BaseModel):
         False, "Publish under that name even if another home has been using it."
     )
 
+    creator: str | None = _setting(None, "Who made the data set: Family, Given; Family, Given.")
+    license: str | None = _setting(None, "The data set's licence, as an SPDX id: CC-BY-4.0.")
+    doi: str | None = _setting(None, "A DOI reserved for the data set: 10.5281/zenodo.1234567.")
+
     @field_validator("*", mode="before")
     @classmethod
     def _no_guessing(cls, value: Any, info: ValidationInfo) -> Any:
@@ -202,7 +208,7 @@ class Settings(BaseModel):
         return self
 
 
-SHAPING = tuple(name for name in Settings.model_fields if name not in PLACES + PER_RUN)
+SHAPING = tuple(name for name in Settings.model_fields if name not in PLACES + DEPOSIT + PER_RUN)
 
 
 def flag_help(name: str) -> str:

@@ -12,8 +12,7 @@ import pytest
 from selenium.webdriver import Keys
 
 import subsim
-from subsim.explorer import data, pages
-from subsim.explorer.app import ASSETS
+from subsim.explorer.app import ASSETS, ROUTERS
 from subsim.settings import deployed_settings
 
 CHECKOUT = Path(__file__).parents[2]
@@ -171,7 +170,7 @@ def test_a_bad_param_is_explained_where_the_log_opens(operator, airflow, publish
 
 def test_anonymous_requests_get_nothing(airflow):
     names = {"typed": "python", "a": "python", "b": "rust", "fingerprint": "0"}
-    paths = [route.path.format(**names) for route in (*pages.router.routes, *data.router.routes)]
+    paths = [route.path.format(**names) for router in ROUTERS for route in router.routes]
     paths += [f"/static/{name}" for name in ASSETS] + ["/docs", "/openapi.json", "/r/tiny", "/x/y"]
     with httpx.Client(base_url=f"{airflow.url}/subsim", trust_env=False, timeout=60) as client:
         for path in paths:
@@ -203,6 +202,6 @@ def test_a_logged_in_user_explores_inside_the_ui(operator, airflow, published, b
     wanted = subsim.open_release(operator.output).neighbors("python")["neighbor"]
     assert browser.texts("#neighbors .subreddit") == [f"r/{name}" for name in wanted]
     browser.find_element("link text", "Map").click()
-    browser.until(lambda: browser.texts(".labels span"))
+    browser.until(lambda: browser.texts(".labels a"))
     ours = [url for url in browser.requested() if url.startswith("http")]
     assert [url for url in ours if not url.startswith(airflow.url)] == []

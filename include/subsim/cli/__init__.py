@@ -4,11 +4,11 @@ import sys
 
 import typer
 
-from subsim.cli import airflow, build, doctor, questions, read, releases, studies
+from subsim.cli import airflow, build, doctor, export, questions, read, releases, studies
 from subsim.errors import SubsimError, TransientError
 
 READER_COMMANDS = ["similar", "explain", "recommend", "about", "axis", "explore"]
-READER_COMMANDS += ["releases", "verify", "diff"]
+READER_COMMANDS += ["releases", "verify", "diff", "export"]
 
 app = typer.Typer(
     help="Turn Reddit comment dumps into checked, versioned datasets of similar subreddits.",
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-MODULES = (build, doctor, read, questions, studies, airflow, releases)
+MODULES = (build, doctor, read, questions, studies, airflow, releases, export)
 for module in MODULES:
     app.add_typer(module.commands)
 

@@ -11,7 +11,6 @@ import typer
 from subsim.cli.printing import print_json, print_table
 from subsim.errors import SubsimError
 from subsim.messages import counted, printable
-from subsim.spreadsheets import write_csv
 from subsim.store.durable import replacing
 
 if TYPE_CHECKING:
@@ -55,18 +54,18 @@ def deliver(answer: Answer, as_json: bool, path: Path | None, show: Callable[[],
 
 
 def _save(answer: Answer, path: Path) -> Path:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     from subsim.release.publishing.integrity import digest
+    from subsim.spreadsheets import save_csv
 
     beside = path.with_name(f"{path.name}.provenance.json")
     with replacing(beside) as unfinished_record, replacing(path) as unfinished:
         if path.suffix.lower() == ".parquet":
             pq.write_table(answer.table(), unfinished, compression="zstd")
         else:
-            # The mark at its start tells Excel that the text is UTF-8.
-            with unfinished.open("w", encoding="utf-8-sig", newline="") as file:
-                write_csv(file, answer.columns, (row.values() for row in answer.rows()))
+            save_csv(unfinished, [pa.record_batch(dict(answer.columns))])
         written = {"file": path.name, "sha256": digest(unfinished).sha256, "rows": len(answer)}
         written["written_at"] = datetime.now(UTC).isoformat(timespec="seconds")
         unfinished_record.write_text(json.dumps(written | answer.provenance, indent=2) + "\n")

@@ -8,13 +8,15 @@ from typer import Argument, Option
 from subsim.cli.options import AsJson, with_settings
 from subsim.cli.printing import print_result
 from subsim.errors import SubsimError
-from subsim.settings import Settings
+from subsim.settings import DEPOSIT, Settings
 
 commands = typer.Typer()
 
+BUILDING = [name for name in Settings.model_fields if name not in DEPOSIT]
+
 
 @commands.command()
-@with_settings(*Settings.model_fields)
+@with_settings(*BUILDING)
 def build(
     settings: Settings,
     paths: list[Path] | None = Argument(
@@ -78,7 +80,7 @@ def sample(
 
 
 @commands.command()
-@with_settings(*Settings.model_fields)
+@with_settings(*BUILDING)
 def status(settings: Settings, as_json: AsJson = False) -> None:
     """Show the sources and months held, gaps, what is stale, and the latest release."""
     from subsim.status import status

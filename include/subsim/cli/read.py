@@ -17,7 +17,7 @@ from subsim.settings import Settings
 from subsim.slurs import mask_slurs
 
 if TYPE_CHECKING:
-    from subsim.reader.snapshot import Row, Snapshot
+    from subsim.reader.snapshot import Snapshot
 
 commands = typer.Typer()
 
@@ -117,8 +117,8 @@ def explain(
         columns = {
             "measure": [each.measure for each in scores],
             "score": [score_text(each.measure, each.score) for each in scores],
-            f"rank for {a}": [str(each.rank or "unlisted") for each in scores],
-            f"rank for {b}": [str(each.reverse_rank or "unlisted") for each in scores],
+            f"rank for {a}": [str(each.rank or each.why_unlisted) for each in scores],
+            f"rank for {b}": [str(each.reverse_rank or each.why_unlisted) for each in scores],
         }
         print_table(columns, "measure")
     if shares := found.blend_shares:
@@ -131,21 +131,15 @@ def explain(
     if not (terms := found.terms):
         return
 
-    def counts(heading: str, rows: list[Row]) -> dict[str, list[str]]:
-        return {
-            heading: [mask_slurs(row["term"]) for row in rows],
+    print(f"\nThey share {counted(terms.n_shared, 'term')}.")
+    if rows := terms.characteristic:
+        columns = {
+            "much used in both": [mask_slurs(row["term"]) for row in rows],
             f"in {a}": [f"{row['count_a']:,}" for row in rows],
             f"in {b}": [f"{row['count_b']:,}" for row in rows],
         }
-
-    print(f"\nThey share {counted(terms.n_shared, 'term')}.")
-    if terms.contributing:
-        parts = [f"{row['contribution'] / terms.cosine:.2%}" for row in terms.contributing]
         print()
-        print_table(counts("much used in both", terms.characteristic), "much used in both")
-        print()
-        adding = counts("adding most", terms.contributing) | {"of the term score": parts}
-        print_table(adding, "adding most")
+        print_table(columns, "much used in both")
 
 
 @commands.command()

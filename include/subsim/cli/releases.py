@@ -69,7 +69,12 @@ def verify(
 
     found = integrity.verify_output(settings.output) if every else {}
     if not found:
-        is_path = release == "." or "/" in release
+        is_path = (
+            release == "."
+            or "/" in release
+            or (release.startswith("subsim-")
+            and Path(release).is_dir())
+        )
         folder = Path(release).resolve() if is_path else resolve(settings.output, release)
         found = {folder.name: integrity.verify(folder)}
     damaged = [name for name, problems in found.items() if problems]

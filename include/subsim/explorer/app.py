@@ -8,15 +8,16 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.params import Depends
-from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
 
 from subsim.errors import SubsimError
-from subsim.explorer import data, pages
+from subsim.explorer import data, pages, search
 from subsim.explorer.opened import OpenRelease
-from subsim.explorer.visit import ThisVisit, Visit
-from subsim.reader.snapshot import AbsentSubreddit
+from subsim.explorer.visit import ServerVisit
+from subsim.reader.snapshot import AbsentSubreddit, RemovedRelease
 
 OPEN_RELEASES = 3
+ROUTERS = pages.router, search.router, data.router
 PLOTLY = distribution("plotly")
 ASSETS = {path.name: path for path in (Path(__file__).parent / "static").iterdir()} | {
     "plotly.js": Path(str(PLOTLY.locate_file("plotly/package_data/plotly.min.js")))
@@ -36,8 +37,8 @@ def create_app(output: Path, release: str = "latest", guards: Sequence[Depends] 
     app.state.has_login = bool(guards)
     app.state.default_release = release
     app.state.open_folder = lru_cache(OPEN_RELEASES)(OpenRelease)
-    app.include_router(pages.router)
-    app.include_router(data.router)
+    for router in ROUTERS:
+        app.include_router(router)
     app.get("/static/{name}")(_asset)
     app.get("/{anything:path}")(_not_found)
     app.exception_handler(AbsentSubreddit)(_absent)
@@ -47,14 +48,17 @@ def create_app(output: Path, release: str = "latest", guards: Sequence[Depends] 
     return app
 
 
-def _asset(visit: ThisVisit, name: str) -> Response:
+def _asset(request: Request, name: str) -> Response:
     if name not in ASSETS:
-        return _not_found(visit)
+        return _not_found(request)
     return FileResponse(ASSETS[name], headers={"Cache-Control": "private, max-age=3600"})
 
 
-def _problem(visit: Visit, status: int, heading: str, message: str) -> Response:
-    if visit.steps[0] == "api":
+def _problem(request: Request, status: int, heading: str, message: str) -> Response:
+    visit = ServerVisit(request)
+    for place in (visit.output.resolve(), visit.output):  # the server's paths are its own affair
+        message = message.replace(f"{place}/", "").replace(str(place), "the output directory")
+    if visit.steps[0] == "api" or visit.steps[-1] == "neighbors.json":
         return JSONResponse({"error": message}, status)
     try:
         release = visit.release
@@ -63,23 +67,27 @@ def _problem(visit: Visit, status: int, heading: str, message: str) -> Response:
     return visit.page("problem", status, release=release, heading=heading, message=message)
 
 
-def _not_found(visit: ThisVisit) -> Response:
-    return _problem(visit, 404, "No such page", "Search for a subreddit, or start from the top.")
+def _not_found(request: Request) -> Response:
+    if request.scope["path"].endswith("/") and all((visit := ServerVisit(request)).steps):
+        return RedirectResponse(visit.here())
+    return _problem(request, 404, "No such page", "Search for a subreddit, or start from the top.")
 
 
 def _absent(request: Request, error: AbsentSubreddit) -> Response:
-    visit = Visit(request)
+    visit = ServerVisit(request)
     return visit.page("absent", 404, absent=error, near=visit.shown(error.near))
 
 
 def _refused(request: Request, error: SubsimError) -> Response:
-    return _problem(Visit(request), 404, "Nothing to show", str(error))
+    if isinstance(error, RemovedRelease):
+        return _problem(request, 410, "This release was withdrawn", str(error))
+    return _problem(request, 404, "Nothing to show", str(error))
 
 
 def _bad_query(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     message = f"Bad value for {first['loc'][-1]}: {first['msg']}."
-    return _problem(Visit(request), 400, "That address is not right", message)
+    return _problem(request, 400, "That address is not right", message)
 
 
 async def _add_headers(

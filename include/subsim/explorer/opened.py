@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
-from itertools import islice
-from pathlib import Path
 
-from subsim.explorer.weekly_charts import WeeklyCharts
-from subsim.names import clean_name
+import pyarrow.compute as pc
+
 from subsim.reader.snapshot import Row, Snapshot
 from subsim.slurs import mask_slurs
 
@@ -20,10 +19,6 @@ class Cluster:
 
 
 class OpenRelease(Snapshot):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self.charts = WeeklyCharts(folder)
-
     def optional(self, table: str) -> list[Row]:
         return self.rows(table).to_pylist() if table in self.tables else []
 
@@ -37,9 +32,11 @@ class OpenRelease(Snapshot):
 
     def _groups(self, column: str, label_column: str) -> dict[int, Cluster]:
         members = defaultdict(list)
-        for row in self.optional("clusters"):
-            if row.get(column) is not None:
-                members[row[column], row[label_column]].append(row["subreddit"])
+        if "clusters" in self.tables and column in (rows := self.rows("clusters")).column_names:
+            values = (rows[name].to_pylist() for name in (column, label_column, "subreddit"))
+            for number, label, name in zip(*values, strict=True):
+                if number is not None:
+                    members[number, label].append(name)
         found = [
             Cluster(n, mask_slurs(label or f"Cluster {n}"), sorted(names, key=self._size_rank))
             for (n, label), names in members.items()
@@ -47,9 +44,12 @@ class OpenRelease(Snapshot):
         return {each.id: each for each in sorted(found, key=lambda c: (-len(c.members), c.id))}
 
     @cached_property
+    def communities(self) -> dict[int, Cluster]:
+        return self._groups("community", "community_label")
+
+    @cached_property
     def community_of(self) -> dict[str, Cluster]:
-        communities = self._groups("community", "community_label").values()
-        return {name: community for community in communities for name in community.members}
+        return {name: each for each in self.communities.values() for name in each.members}
 
     def _size_rank(self, name: str) -> int:
         return self.included[name]["comments_rank"]
@@ -68,16 +68,13 @@ class OpenRelease(Snapshot):
     def reliability(self) -> list[Row]:
         return self.optional("reliability")
 
-    def suggest(self, typed: str, adult: bool, limit: int = 8) -> list[Row]:
-        """The exact name, included or not; then names that start so, contain it, or are near it."""
-        text = clean_name(typed)
-        if not text:
-            return []
-        exact = self.seen(text)
-        shown = [name for name in self.included if adult or name not in self.adults]
-        names = list(islice((name for name in shown if name.startswith(text)), limit))
-        names += islice((name for name in shown if text in name[1:]), limit)
-        if len(names) < limit and len(text) > 2:
-            names += (name for name in self.near(text, limit) if adult or not self.is_adult(name))
-        others = [self.included[name] for name in dict.fromkeys(names) if name != text]
-        return ([exact, *others] if exact else others)[:limit]
+    @cached_property
+    def n_comments_held(self) -> int:
+        """In the period, in all subreddits."""
+        return sum(month.n_comments for month in self.provenance.months)
+
+    @cached_property
+    def week_sizes(self) -> dict[date, int]:
+        """How many subreddits each week of the series has."""
+        counts = pc.value_counts(self.rows("weekly_subreddits", ["week"])["week"])
+        return {row["values"]: row["counts"] for row in counts.to_pylist()}

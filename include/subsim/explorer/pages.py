@@ -1,20 +1,21 @@
-"""The explorer's pages. They are rendered here; scripts add only type-ahead and charts."""
+"""The explorer's pages. They are rendered here; scripts add only type-ahead, charts and the map."""
 
 import glob
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Query
-from fastapi.responses import FileResponse, RedirectResponse, Response
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import FileResponse, Response
 
 from subsim.errors import SubsimError
+from subsim.explorer import charts
 from subsim.explorer.visit import ThisVisit, Visit
 from subsim.measures import measure_named
-from subsim.names import clean_name
-from subsim.periods import DAY, months_between
+from subsim.periods import months_between
 from subsim.reader.explain import explain
+from subsim.reader.reasons import reasons
 from subsim.reader.similar import Similar, similar
-from subsim.reader.snapshot import Snapshot
+from subsim.reader.snapshot import Row
 from subsim.release import layout
 from subsim.release.catalog import read_catalog
 from subsim.release.comparison import read_changes
@@ -31,21 +32,17 @@ def listing(visit: Visit, name: str, measure: str | None, k: int | None) -> Simi
     return similar(visit.release, name, measure, k, adult=visit.adult)
 
 
+def with_reasons(visit: Visit, name: str, neighbors: list[Row]) -> list[Row]:
+    why = reasons(visit.release, name, neighbors)
+    return [row | {"reason": reason} for row, reason in zip(neighbors, why, strict=True)]
+
+
 @router.get("/")
 def home(visit: ThisVisit) -> Response:
     return visit.page("home", largest=visit.shown(visit.release.included)[:24])
 
 
-@router.get("/search")
-def search(visit: ThisVisit, q: str = "", beside: str = "") -> Response:
-    """Where the forms go: to a subreddit's page, or with `beside`, to the pair's."""
-    name, first = (clean_name(typed).replace("/", " ") for typed in (q, beside))
-    steps = ("r", first, "vs", name) if first else ("r", name)
-    return RedirectResponse(visit.url(*steps) if name else visit.url(), 303)
-
-
 @router.get("/r/{typed}")
-@router.get("/r/{typed}/")
 def subreddit(
     visit: ThisVisit,
     typed: str,
@@ -61,9 +58,6 @@ def subreddit(
         if held := [each for each in release.measures if measure_named(each).feature == feature]:
             sides[heading] = listing(visit, name, held[0], 10)
     names = [{row["neighbor"] for row in side.neighbors} for side in sides.values()]
-    top_terms = []
-    if "top_terms" in release.tables:
-        top_terms = release.rows("top_terms", subreddit=name).sort_by("rank")["term"].to_pylist()
     bands = [
         band
         for band in release.reliability
@@ -77,7 +71,10 @@ def subreddit(
         main=main,
         sides=sides,
         in_both=set.intersection(*names) if len(names) == 2 else set(),
-        top_terms=top_terms,
+        rows=with_reasons(visit, name, main.neighbors),
+        asked_measure=measure,
+        meant=visit.shown(release.meant(name, facts["n_comments"])),
+        top_terms=release.top_terms(name),
         cluster=release.cluster_of.get(name),
         community=release.community_of.get(name),
         agreement=bands[-1]["agreement"] if bands else None,
@@ -92,44 +89,23 @@ def pair(visit: ThisVisit, a: str, b: str) -> Response:
 @router.get("/map")
 def subreddit_map(visit: ThisVisit, focus: str = "", cluster: int | None = None) -> Response:
     release = visit.release
-    name = release.find(focus) if focus.strip() else None
-    chosen, visit.subject = release.cluster_of.get(name or ""), name
-    if cluster is not None:
-        if cluster not in release.clusters:
-            raise SubsimError(f"Release {release.id} has no cluster {cluster}.")
-        chosen = release.clusters[cluster]
+    visit.subject = release.find(focus) if focus.strip() else None
+    if cluster is not None and cluster not in release.clusters:
+        raise SubsimError(f"Release {release.id} has no cluster {cluster}.")
     n_hidden = len(release.places) - len(visit.shown(release.places))
-    page = visit.page("map", focus=name, cluster=chosen, n_hidden=n_hidden)
-    # The library's WebGL scatter plot compiles its drawing commands at run time.
-    page.headers["Content-Security-Policy"] = "script-src 'self' 'unsafe-eval'"
-    return page
-
-
-def _completeness(release: Snapshot) -> dict[str, list[Any]] | None:
-    """Every day from the first with an estimate to the last."""
-    rows = release.rows("completeness").to_pylist() if "completeness" in release.tables else []
-    if not (shares := {row["day"]: row["share"] for row in rows if row["share"] is not None}):
-        return None
-    first, last = min(shares), max(shares)
-    days = [first + n * DAY for n in range((last - first).days + 1)]
-    return {"days": list(map(str, days)), "shares": list(map(shares.get, days))}
+    return visit.page("map", focus=visit.subject, n_hidden=n_hidden)
 
 
 @router.get("/releases")
 def releases(visit: ThisVisit) -> Response:
     release = visit.release
     about = release.provenance
-    held = {month.month: month for month in about.months}
-    months = months_between(min(held), max(held)) if held else []
     return visit.page(
         "releases",
         catalog=read_catalog(visit.output),
-        coverage={
-            "months": months,
-            "n_comments": [held[month].n_comments if month in held else 0 for month in months],
-            "complete": [month in held and held[month].is_whole for month in months],
-        },
-        completeness=_completeness(release),
+        coverage=charts.coverage(about),
+        n_months=len(months_between(about.months[0].month, about.months[-1].month)),
+        completeness=charts.completeness(release),
         completeness_note=completeness_note(about),
         verdict=read_verdict(release.path),
         changes=read_changes(release.path),
@@ -143,9 +119,9 @@ def quality_report(visit: ThisVisit) -> Response:
 
 
 @router.get("/quality/{fingerprint}")
-def report_of_run(visit: ThisVisit, fingerprint: str) -> Response:
+def report_of_run(visit: ThisVisit, request: Request, fingerprint: str) -> Response:
     """Where the `quality_checks` task links to. A blocked release is shown only behind a login."""
-    blocked = [layout.BLOCKED] if visit.request.app.state.has_login else []
+    blocked = [layout.BLOCKED] if request.app.state.has_login else []
     for place in (layout.RELEASES, *blocked):
         for folder in (visit.output / place).glob(f"*-{glob.escape(fingerprint)}"):
             return _document(folder.resolve(), layout.QUALITY_REPORT, "text/html")

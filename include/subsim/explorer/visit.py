@@ -1,5 +1,6 @@
-"""One request: the release it reads, whether it asked for adult subreddits, and its links."""
+"""One visit to a page: its release, whether it asked for adult subreddits, and its links."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +16,10 @@ from subsim.explorer.opened import Cluster, OpenRelease
 from subsim.language_names import language_name
 from subsim.measures import measure_named
 from subsim.messages import counted
+from subsim.names import clean_name
+from subsim.reader.snapshot import resolve_in
 from subsim.reader.wording import score_text
 from subsim.release.contracts import SIGNAL_MEANINGS
-from subsim.release.layout import resolve
 from subsim.slurs import mask_slurs
 
 TEMPLATES = Environment(
@@ -32,13 +34,46 @@ TEMPLATES.globals.update(measure_named=measure_named, score_text=score_text, ver
 TEMPLATES.globals.update(language_name=language_name, signal_meanings=SIGNAL_MEANINGS)
 
 
-class Visit:
+class Visit(ABC):
+    """What a page needs to know of its reader, on the server or on the static site."""
+
+    is_static = False
+    output: Path
+    adult: bool
+    chosen: str | None = None  # the release that was asked for
+    subject: str | None = None  # the subreddit that the page is about
+
+    @property
+    @abstractmethod
+    def release(self) -> OpenRelease: ...
+
+    @abstractmethod
+    def url(self, /, *steps: str, **query: Any) -> str: ...
+
+    def asset(self, name: str) -> str:
+        return self.url("static", name, release=None, adult=None)
+
+    def shown(self, names: Iterable[str]) -> list[str]:
+        hidden = self.release.hidden(self.adult, [self.subject or ""])
+        return [name for name in names if name not in hidden]
+
+    def mostly_shown(self, groups: Iterable[Cluster]) -> list[Cluster]:
+        """A mostly adult cluster or community is hidden, since its label would be explicit."""
+        return [each for each in groups if 2 * len(self.shown(each.members)) > len(each.members)]
+
+    def page(self, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+        if "release" not in context:
+            context["release"] = self.release
+        html = TEMPLATES.get_template(f"{template}.html").render(visit=self, **context)
+        return HTMLResponse(html, status)
+
+
+class ServerVisit(Visit):
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.output: Path = request.app.state.output
+        self.output = request.app.state.output
         self.chosen = request.query_params.get("release") or None
         self.adult = request.query_params.get("adult") == "1"
-        self.subject: str | None = None  # the subreddit that the page is about
 
     @cached_property
     def release(self) -> OpenRelease:
@@ -46,7 +81,7 @@ class Visit:
         # and a page never mixes two.
         state = self.request.app.state
         open_folder: Callable[[Path], OpenRelease] = state.open_folder
-        return open_folder(resolve(self.output, self.chosen or state.default_release))
+        return open_folder(resolve_in(self.output, self.chosen or state.default_release))
 
     @property
     def carried(self) -> dict[str, str]:
@@ -55,9 +90,7 @@ class Visit:
         return {key: value for key, value in choices.items() if value}
 
     def url(self, /, *steps: str, **query: Any) -> str:
-        path = "/".join(quote(step, safe="") for step in steps)
-        given = {key: value for key, value in (self.carried | query).items() if value is not None}
-        return f"{self.request.scope['root_path']}/{path}{'?' if given else ''}{urlencode(given)}"
+        return f"{self.request.scope['root_path']}/{path_of(steps)}{query_of(self.carried | query)}"
 
     @property
     def steps(self) -> list[str]:
@@ -69,28 +102,30 @@ class Visit:
         """This page, with some of its query changed."""
         return self.url(*self.steps, **{**self.request.query_params, **changes})
 
-    def asset(self, name: str) -> str:
-        return self.url("static", name, release=None, adult=None)
+    def here_with(self, mistyped: str, name: str) -> str:
+        """This page, with another subreddit in the place of one."""
 
-    def shown(self, names: Iterable[str]) -> list[str]:
-        adults = self.release.adults
-        hidden = () if self.adult or self.subject in adults else adults
-        return [name for name in names if name not in hidden]
+        def mended(text: str) -> str:
+            return name if clean_name(text) == mistyped else text
 
-    def clusters(self) -> list[Cluster]:
-        """The clusters to show. A mostly adult one is hidden, since its label would be explicit."""
-        clusters = self.release.clusters.values()
-        return [each for each in clusters if 2 * len(self.shown(each.members)) > len(each.members)]
+        steps = [mended(step) if at % 2 else step for at, step in enumerate(self.steps)]
+        query = {
+            key: mended(v) if key == "focus" else v for key, v in self.request.query_params.items()
+        }
+        return self.url(*steps, **query)
 
-    def page(self, template: str, status: int = 200, **context: Any) -> HTMLResponse:
-        if "release" not in context:
-            context["release"] = self.release
-        html = TEMPLATES.get_template(f"{template}.html").render(visit=self, **context)
-        return HTMLResponse(html, status)
+
+def path_of(steps: Iterable[str]) -> str:
+    return "/".join(quote(step, safe="") for step in steps)
+
+
+def query_of(values: dict[str, Any]) -> str:
+    given = {key: value for key, value in values.items() if value is not None}
+    return f"?{urlencode(given, safe=',')}" if given else ""
 
 
 async def _visit(request: Request) -> Visit:
-    return Visit(request)
+    return ServerVisit(request)
 
 
 ThisVisit = Annotated[Visit, Depends(_visit)]

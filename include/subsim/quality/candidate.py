@@ -15,6 +15,7 @@ from subsim.quality.coverage import completeness, coverage
 from subsim.release.candidate import Candidate, Input, MonthCoverage, Provenance
 from subsim.release.contracts import CONTRACTS
 from subsim.similarity.weeks import weekly_tables, weeks
+from subsim.similarity.years import BY_YEAR, years
 from subsim.store.files import empty_table, write_table
 from subsim.store.plan import Plan
 from subsim.store.sources import Source
@@ -91,7 +92,8 @@ def make_candidate(plan: Plan, folder: Path) -> Candidate:
     for partition in filter(None, partitions):
         tables |= {table: files for table in CONTRACTS if (files := partition.files(table))}
     for table in weekly_tables(plan.settings):
-        files = [file for week in weeks(plan) for file in week.partition.files(table)]
+        parts = years(plan) if table in BY_YEAR else weeks(plan)
+        files = [file for part in parts for file in part.partition.files(table)]
         tables[table] = files or [write_table(empty_table(table), table, folder)]
     if plan.analysis:
         tables["clusters"] = [with_lasting_ids(tables["clusters"], plan.earlier_releases, folder)]

@@ -14,6 +14,7 @@ from subsim.measures import measure_named
 from subsim.messages import counted
 from subsim.reader.files import as_numpy
 from subsim.reader.snapshot import Row, Snapshot, check_count
+from subsim.reader.wording import why_unlisted
 from subsim.release.contracts import SIGNAL_MEANINGS
 
 BEYOND_LANGUAGE = 1.25  # times the term cosine that a shared language would give
@@ -27,6 +28,7 @@ class MeasureScore:
     score: float | None  # from a to b; None if the release does not hold it
     rank: int | None  # of b among a's neighbours
     reverse_rank: int | None
+    why_unlisted: str  # what a rank of None means
 
 
 @dataclass(frozen=True)
@@ -121,11 +123,14 @@ def explain(release: Snapshot, first: str, second: str, k: int = 15) -> Explanat
     def rank(listed: dict[str, Row], measure: str) -> int | None:
         return listed[measure]["rank"] if measure in listed else None
 
-    scores = [
-        MeasureScore(measure, score(measure), rank(forward, measure), rank(backward, measure))
-        for measure in release.measures
-        if measure not in release.provenance.empty_measures
-    ]
+    def placed(measure: str) -> MeasureScore:
+        found, ranks = score(measure), (rank(forward, measure), rank(backward, measure))
+        # A directed score says nothing of the other direction.
+        known = found if measure_named(measure).symmetric or not any(ranks) else None
+        why = why_unlisted(measure, known, authors.shared, release.manifest)
+        return MeasureScore(measure, found, *ranks, "" if all(ranks) else why)
+
+    scores = [placed(m) for m in release.measures if m not in release.provenance.empty_measures]
     language = _shared_language(release, a, b, terms.cosine) if terms else None
     shares = _blend_shares(release, a, b)
     return Explanation(release.id, a, b, scores, authors, terms, shares, language)

@@ -6,8 +6,7 @@ double the start-up time of `subsim similar`. Nothing here does either.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,8 @@ import pyarrow.parquet as pq
 
 from subsim.errors import SubsimError
 
-KEYS = ("measure", "subreddit", "term")
+KEYS = ("subreddit", "measure", "term")
+RECENT = 8  # small reads that are kept, since the next look-up is often of the same row group
 
 
 @contextmanager
@@ -44,48 +44,52 @@ def _text_scalar(text: str) -> pa.Scalar:
     return pa.StringArray.from_buffers(1, pa.py_buffer(offsets), pa.py_buffer(data))[0]
 
 
-@dataclass(frozen=True)
-class _ParquetFooter:
-    path: Path
-    metadata: pq.FileMetaData
-    bounds: dict[str, list[tuple[str, str]]]  # by key, its least and greatest in each row group
-
-    @classmethod
-    def describe(cls, path: Path) -> _ParquetFooter:
+class _ParquetFile:
+    def __init__(self, path: Path) -> None:
         with reading(path):
-            metadata = pq.read_metadata(path)
-        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-        bounds = {}
-        for at in range(metadata.num_columns):
-            if (key := metadata.schema.column(at).path) in KEYS:
-                found = [group.column(at).statistics for group in groups]
-                if all(each and each.has_min_max for each in found):
-                    bounds[key] = [(each.min, each.max) for each in found]
-        return cls(path, metadata, bounds)
+            self.path, self.metadata = path, pq.read_metadata(path)
+        self._columns = {column.path: at for at, column in enumerate(self.metadata.schema)}
+        self._bounds: dict[tuple[str, int], tuple[str, str] | None] = {}
+
+    def _may_hold(self, key: str, group: int, value: str) -> bool:
+        if (key, group) not in self._bounds:
+            found = self.metadata.row_group(group).column(self._columns[key]).statistics
+            self._bounds[key, group] = (
+                (found.min, found.max) if found and found.has_min_max else None
+            )
+        bounds = self._bounds[key, group]
+        return not bounds or bounds[0] <= value <= bounds[1]
 
     def groups_with(self, wanted: dict[str, str]) -> list[int]:
         groups = list(range(self.metadata.num_row_groups))
-        for key in wanted.keys() & self.bounds.keys():
-            value, bounds = wanted[key], self.bounds[key]
-            groups = [at for at in groups if bounds[at][0] <= value <= bounds[at][1]]
+        for key in KEYS:
+            groups = [
+                at for at in groups if key not in wanted or self._may_hold(key, at, wanted[key])
+            ]
         return groups
+
+    def read(self, groups: tuple[int, ...], columns: tuple[str, ...] | None) -> pa.Table:
+        with reading(self.path), pq.ParquetFile(self.path, metadata=self.metadata) as parquet:
+            return parquet.read_row_groups(groups, columns, use_threads=len(groups) > 2)
 
 
 class KeyedTable:
     """A table whose footers are read once, so that a look-up decodes only its own row groups."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._files = [_ParquetFooter.describe(path) for path in paths]
+        self._files = list(map(_ParquetFile, paths))
+        self._read_few = lru_cache(RECENT)(_ParquetFile.read)
 
     def rows(self, columns: list[str] | None = None, **wanted: str) -> pa.Table:
         """The rows whose text columns have the wanted values."""
-        read = columns and [*columns, *(key for key in wanted if key not in columns)]
+        read = tuple(dict.fromkeys([*columns, *wanted])) if columns else None
         matches = [(file, groups) for file in self._files if (groups := file.groups_with(wanted))]
         parts = []
         # With no match, the first file still gives the schema.
         for file, groups in matches or [(self._files[0], [])]:
-            with reading(file.path), pq.ParquetFile(file.path, metadata=file.metadata) as parquet:
-                part = parquet.read_row_groups(groups, read, use_threads=len(groups) > 2)
+            part = (self._read_few if len(groups) <= 2 else _ParquetFile.read)(
+                file, tuple(groups), read
+            )
             if wanted:
                 tests = (pc.equal(part[key], _text_scalar(value)) for key, value in wanted.items())
                 part = part.filter(reduce(pc.and_, tests))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise, starmap, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from subsim.release.methods import citation
 
 Row = dict[str, Any]
 
+FAR_LARGER = 50  # times the comments
+
 
 def locate(path: str | PathLike[str], release: str = "latest") -> Path:
     """The real folder of a release, given itself, a link to it, its output directory or home."""
@@ -33,7 +35,24 @@ def locate(path: str | PathLike[str], release: str = "latest") -> Path:
             )
         return path.resolve()
     output = path / "published" if (path / "published").is_dir() else path
-    return resolve(output, release)
+    return resolve_in(output, release)
+
+
+def resolve_in(output: Path, release: str) -> Path:
+    """As `resolve`, but it says so if the release was withdrawn and then pruned."""
+    try:
+        return resolve(output, release)
+    except SubsimError:
+        if not ((entry := read_catalog(output).entry(release)) and entry.withdrawn):
+            raise
+    raise RemovedRelease(
+        f"Release {release} was withdrawn on {entry.withdrawn.at.date()}, and its files have since "
+        f"been removed. {entry.withdrawn.reason}".strip()
+    )
+
+
+class RemovedRelease(SubsimError):
+    pass
 
 
 def check_count(k: int | None) -> None:
@@ -172,15 +191,28 @@ class Snapshot:
         return next(map(_filled, self.rows("subreddits", subreddit=name).to_pylist()), None)
 
     def near(self, name: str, limit: int = 5) -> list[str]:
-        """Included names a few slips away, closest first; or else those that contain it."""
+        """Included names that start so; those a few slips away; then those that contain it."""
         from rapidfuzz import distance, process
 
-        slips = min(1 + len(name) // 5, 3)
-        found = process.extract(
+        starting = list(islice((each for each in self.included if each.startswith(name)), limit))
+        holding = list(islice((each for each in self.included if name in each[1:]), limit))
+        # One slip in a short name makes another word, so that is the last guess.
+        slips = min(1 + len(name) // 5, 3) if len(name) > (4 if starting or holding else 2) else 0
+        typos = process.extract(
             name, list(self.included), scorer=distance.OSA.distance, score_cutoff=slips, limit=limit
         )
-        holding = (each for each in self.included if len(name) > 2 and name in each)
-        return [guess for guess, _, _ in found] or list(islice(holding, limit))
+        guesses = dict.fromkeys([*starting, *(guess for guess, _, _ in typos), *holding])
+        return [guess for guess in guesses if guess != name][:limit]
+
+    def meant(self, name: str, n_comments: int) -> list[str]:
+        """Far larger subreddits of which this one's name may be a typo."""
+        from rapidfuzz import distance
+
+        larger = takewhile(
+            lambda each: self.included[each]["n_comments"] >= FAR_LARGER * max(n_comments, 1),
+            self.included if len(name) > 4 else (),
+        )
+        return [each for each in larger if distance.OSA.distance(name, each, score_cutoff=1) == 1]
 
     def find(self, typed: str) -> str:
         """The included subreddit that someone means, or an error that says why there is none."""
@@ -189,13 +221,31 @@ class Snapshot:
             return name
         facts = self.seen(name)
         why = why_absent(name, facts, self.provenance)
-        raise AbsentSubreddit(name, why, facts, [] if facts else self.near(name), self.adults)
+        near = self.meant(name, facts["n_comments"]) if facts else self.near(name) if name else []
+        raise AbsentSubreddit(name, why, facts, near, self.adults)
 
     def ranked(self, name: str, measure: str) -> list[Row]:
         """The subreddit's published neighbours, nearest first."""
         columns = ["rank", "neighbor", "score", "shared_authors", "lift"]
         rows = self.rows("neighbors", columns, measure=measure, subreddit=name)
         return rows.sort_by("rank").to_pylist()
+
+    @cached_property
+    def _top_terms(self) -> tuple[dict[str, range], pa.ChunkedArray]:
+        """All of the terms, and where each subreddit's are. Its rows lie together, in order."""
+        rows = self.rows("top_terms", ["subreddit", "rank", "term"])
+        starts = (
+            pc.indices_nonzero(pc.equal(rows["rank"], 1)) if len(rows) else pa.array([], "int64")
+        )
+        bounds = pairwise([*starts.to_pylist(), len(rows)])
+        names = rows["subreddit"].take(starts).to_pylist()
+        return dict(zip(names, starmap(range, bounds), strict=True)), rows["term"]
+
+    def top_terms(self, name: str) -> list[str]:
+        if "top_terms" not in self.tables:
+            return []
+        places, terms = self._top_terms
+        return terms[places[name].start : places[name].stop].to_pylist() if name in places else []
 
     @cached_property
     def embedded(self) -> list[str]:

@@ -31,7 +31,7 @@ def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) 
     room = f" --top-n {rank}" if rank > settings["top_n"] else ""
     reasons = {
         "outside_period": f"none of its comments falls in the period, {period}. "
-        "Widen `--from-date` or `--to-date`",
+        + _beyond_the_dates(facts, settings),
         "not_in_list": "it is not on this release's list of subreddits. "
         "Add it to the `--included-subreddits` file",
         "nsfw": "it is marked adult. Build with `--no-exclude-nsfw`",
@@ -43,6 +43,40 @@ def why_absent(name: str, facts: dict[str, Any] | None, provenance: Provenance) 
         f"{settings['top_n']:,}. Build with `--top-n {rank}`",
     }
     return f"r/{name} is left out: {reasons[facts['excluded_reason']]} to bring it in."
+
+
+def _beyond_the_dates(facts: dict[str, Any], settings: dict[str, Any]) -> str:
+    """The dates that were set, and whatever else would still keep the subreddit out."""
+    dates = [f"`--{name.replace('_', '-')}`" for name in ("from_date", "to_date") if settings[name]]
+    steps, held = [f"Widen {' or '.join(dates)}"], facts.get("n_comments_held")
+    if settings["included_subreddits"]:
+        steps.append("have it on the `--included-subreddits` list")
+    elif held is None:  # a release of format 1
+        steps.append(f"lower `--min-comments` if it has under {settings['min_comments']:,}")
+    elif held < settings["min_comments"]:
+        steps.append(f"give `--min-comments {held}`")
+    if settings["exclude_nsfw"] and facts["adult"]:
+        steps.append("give `--no-exclude-nsfw`")
+    has = f"It has {counted(held, 'comment')} at other times. " if held else ""
+    return has + " and ".join(steps)
+
+
+def why_unlisted(measure: str, score: float | None, shared: int | None, manifest: Manifest) -> str:
+    """The floor that keeps one subreddit off another's list of neighbours."""
+    settings = manifest.provenance.settings
+    floor, threshold = settings["min_shared_authors"], settings["similarity_threshold"]
+    is_floored = measure_named(measure).needs_shared_authors(manifest.format_version)
+    too_few, not_first = (
+        f"under {counted(floor, 'shared author')}",
+        f"not in the first {settings['top_k']:,}",
+    )
+    if is_floored and shared is not None and shared < floor:
+        return too_few
+    if score is not None and score <= 0:
+        return "no positive score"
+    if measure_named(measure).cosine_of and score is not None and score < threshold:
+        return f"under the threshold of {threshold:g}"
+    return f"{not_first}, or {too_few}" if is_floored and floor and shared is None else not_first
 
 
 def why_no_neighbors(facts: dict[str, Any], measure: str, manifest: Manifest) -> str:

@@ -115,6 +115,9 @@ table(
         nullable=True,
         values=EXCLUDED_REASONS,
     ),
+    Column(
+        "n_comments_held", COUNT, "Its comments in all the dumps, whatever the dates.", 0, since=2
+    ),
 )
 
 DROPPED = (

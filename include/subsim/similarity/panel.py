@@ -118,7 +118,7 @@ def _periods(plan: Plan, selection: pl.DataFrame, unit: Unit) -> list[PanelPerio
     keys = selection.filter("included").select("subreddit", "subreddit_key", n_comments=0)
     periods = []
     for period, weeks in parts.items():
-        seen = activity(plan, by_month(weeks))
+        seen = activity(plan, by_month(weeks)).select(keys.columns)
         silent = keys.join(seen, "subreddit", "anti")
         seen = pl.concat([seen, silent], how="vertical_relaxed").join(facts, "subreddit")
         members = choose(by_size, seen, plan.settings.top_n).rename({"included": "is_reference"})

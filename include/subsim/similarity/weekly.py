@@ -17,6 +17,7 @@ from subsim.settings import Settings
 from subsim.similarity.neighbors import ScoringJob, score
 from subsim.similarity.panel import write_panel
 from subsim.similarity.weeks import Week, published_vectors, weekly_measures, weeks
+from subsim.similarity.years import gather_years
 from subsim.store.files import scan, write_table
 from subsim.store.home import Store
 from subsim.store.plan import Plan
@@ -61,6 +62,7 @@ def build_weeks(plan: Plan, run: Runner) -> dict[str, int]:
         run_multi_job(run, "scoring weeks", steps, spread)
     for week in stale:
         week.partition.wait_until_visible()
+    gather_years(plan, run)
     counts = {"weeks scored": len(stale), "weeks in the series": len(weeks(plan))}
     return counts | _build_panel(plan, run)
 

@@ -62,8 +62,3 @@ def weeks(plan: Plan) -> list[Week]:
             partition = plan.derived("weekly_similarity", method, counts, cut, names)
             found.append(Week(week.days[0], parts, cut, members, partition))
     return found
-
-
-def has_unscored_weeks(plan: Plan) -> bool:
-    partitions = [plan.panel, *(week.partition for week in weeks(plan))]
-    return not all(partition.done for partition in partitions if partition)

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subsim.release.contracts import CONTRACTS
+from subsim.release.parquet import ROW_GROUP, writer_options
 from subsim.store.durable import replacing
 
 
@@ -47,17 +48,9 @@ def write_table(rows: pl.DataFrame, name: str, folder: Path, number: int | str =
     """Write one file of a published table, in its contract's schema."""
     schema = CONTRACTS[name].schema
     table = rows.select(schema.names).to_arrow().cast(schema)
-    # Dictionaries pay for all but the columns whose values rarely repeat within a row group.
-    varied = {"term", "pseudonym", "score", "tf_idf"} - {CONTRACTS[name].key[0]}
-    repeating = [column for column in schema.names if column not in varied]
     path = part(folder, name, number)
     with replacing(path) as unfinished:
-        options = {
-            "compression": "zstd",
-            "use_dictionary": repeating,
-            "write_statistics": repeating,
-        }
-        pq.write_table(table, unfinished, row_group_size=16_384, **options)
+        pq.write_table(table, unfinished, ROW_GROUP, **writer_options(name, schema.names))
     return path
 
 

@@ -18,7 +18,7 @@ def activity(plan: Plan, weeks: dict[str, list[int]]) -> pl.DataFrame:
     def in_month(month: str) -> pl.LazyFrame:
         n = pl.col("n") * pl.col("week_index").is_in(weeks[month])
         rows = scan(plan.months["comments"][month].files("activity"))
-        return rows.select("subreddit_key", "subreddit", n_comments=n)
+        return rows.select("subreddit_key", "subreddit", n_comments=n, n_comments_held="n")
 
     return pl.concat(map(in_month, weeks)).group_by("subreddit", "subreddit_key").sum().collect()
 

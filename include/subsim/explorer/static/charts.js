@@ -1,14 +1,5 @@
-// What every chart shares: colours from the style sheet, fetching, and empty states.
-
-export const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-
-// Plotly reads a subset of HTML in labels, links included.
-export const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-
-export function say(element, message) {
-  element.removeAttribute("role");
-  element.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: message }));
-}
+// What every chart shares.
+import { color } from "./dom.js";
 
 export function axis(more = {}) {
   return { gridcolor: color("line"), linecolor: color("line"), zeroline: false, separatethousands: true, ticklabelstandoff: 5, automargin: true, ...more };
@@ -29,17 +20,17 @@ export function plot(element, traces, layout, config = {}) {
   return Plotly.newPlot(element, traces, { ...shared, ...layout }, { displayModeBar: false, responsive: true, ...config });
 }
 
-// Fetches the element's data and hands it to `draw`. 202 means that the server is still indexing.
-export async function load(element, draw) {
-  try {
-    let response;
-    do response = await fetch(element.dataset.source);
-    while (response.status === 202);
-    const data = await response.json();
-    if (!response.ok) return say(element, data.error ?? "Sign in again to see this.");
-    await draw(data);
-  } catch (error) {
-    say(element, "This could not be loaded. Reload the page to try again.");
-    throw error;
-  }
+// An axis for days at the places that the server gave them, with long gaps shortened.
+export function dayAxis(element, { days, places }, more = {}) {
+  const apart = (places.at(-1) * 110) / element.clientWidth;
+  const ticks = [];
+  places.forEach((place, at) => (!at || place - places[ticks.at(-1)] >= apart) && ticks.push(at));
+  return axis({ tickvals: ticks.map((at) => places[at]), ticktext: ticks.map((at) => days[at]), ticks: "outside", tickangle: 0, showgrid: false, showline: true, ...more });
+}
+
+// Values by place, with null in the gaps, where a line must break.
+export function spread(places, values) {
+  const all = Array(places.at(-1) + 1).fill(null);
+  places.forEach((place, at) => (all[place] = values[at]));
+  return all;
 }

@@ -1,5 +1,6 @@
-// Comments by month. A month that the release lacks is a band of full height.
-import { axis, color, plot } from "./charts.js";
+// Comments by month. A month that the release lacks, or a long run of them, is a band of full height.
+import { axis, plot } from "./charts.js";
+import { color } from "./dom.js";
 
 const element = document.getElementById("coverage-chart");
 const { months, n_comments, complete } = JSON.parse(element.dataset.coverage);
@@ -23,10 +24,11 @@ const traces = [
 ];
 const fits = Math.max(2, Math.floor(element.clientWidth / 90));
 const step = [1, 2, 3, 6, 12, 24, 48].find((each) => months.length / each <= fits) ?? 96;
+const ticks = months.filter((_, at) => at % step === 0);
 plot(element, traces.filter((each) => each.x.length), {
   barmode: "overlay",
   bargap: months.length < 6 ? 0.6 : 0.2,
   showlegend: true,
-  xaxis: axis({ type: "category", categoryarray: months, range: [-0.5, months.length - 0.5], dtick: step, tickangle: 0, showgrid: false, showline: true, fixedrange: true }),
+  xaxis: axis({ type: "category", categoryarray: months, range: [-0.5, months.length - 0.5], tickvals: ticks, ticktext: ticks.map((label) => label.replace(" to ", " to<br>")), tickangle: 0, showgrid: false, showline: true, fixedrange: true }),
   yaxis: axis({ title: { text: "Comments", standoff: 10 }, range: [0, top], nticks: 5, fixedrange: true }),
 });

@@ -1,161 +1,180 @@
-// The map. Labels name clusters from afar and subreddits up close, as many as fit.
-import { asText, color, load, plot } from "./charts.js";
+// The map: moving about it, and choosing things on it. The address holds both, as ?focus=NAME#x/y/span.
+import { counted, filled, load, make } from "./dom.js";
+import { painter, radius } from "./map-canvas.js";
+import { labeller, place, wantedLabels } from "./map-labels.js";
+import { GROUPS, core, readMap } from "./map-model.js";
+import { panels } from "./map-panel.js";
 
-const PALETTE = [
-  "#1b9e9b", "#e8742f", "#7a62c9", "#d9487c", "#3f86d6", "#5fa83c", "#d4a017", "#b5533c",
-  "#2f6f73", "#b364c7", "#8c9a2b", "#e2574c", "#4bb4d6", "#9a7148", "#5661b3", "#e58bb0",
-];
-const NAMED_POINTS = 350; // with no more than these in view, labels name subreddits
-const MOST_LABELS = 70;
+const KINDS = ["focus", ...GROUPS];
+const DEEPEST = 400; // times the zoom of the whole map
+const REACH = 12; // pixels within which a press finds a dot
+const FLIGHT = matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 500; // ms
+const ZOOMS = { "+": 1.7, "=": 1.7, "-": 1 / 1.7 };
+const PANS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 const element = document.getElementById("map");
-const hue = (cluster) => (cluster === null ? "#9aa5ad" : PALETTE[cluster % PALETTE.length]);
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const panel = document.getElementById("panel");
+const buttons = document.querySelector(".zoom");
+const sides = () => [element.clientWidth, element.clientHeight];
+const centred = (x, y, k) => d3.zoomIdentity.translate(...sides().map((side) => side / 2)).scale(k).translate(-x, -y);
 
-// A view of those points with a margin, at the same scale both ways.
-function frame(points, margin = 1.15, least = 1e-3) {
-  const ends = ["x", "y"].map((key) => {
-    const values = points.map((point) => point[key]).sort((a, b) => a - b);
-    return [values[0], values.at(-1)];
-  });
-  const sides = [element.clientWidth, element.clientHeight];
-  const scale = Math.max(...ends.map(([low, high], at) => (Math.max(high - low, least) * margin) / sides[at]));
-  return ends.map(([low, high], at) => [-1, 1].map((side) => (low + high + side * scale * sides[at]) / 2));
+function framing(points, margin = 30) {
+  const [across, down] = ["x", "y"].map((key) => d3.extent(points, (point) => point[key]));
+  const k = d3.min([across, down], ([low, high], at) => (sides()[at] - 2 * margin) / Math.max(high - low, 0.02));
+  return centred(d3.mean(across), d3.mean(down), k);
 }
 
-function labels(candidates, [[left, right], [bottom, top]]) {
-  const [width, height] = [element.clientWidth, element.clientHeight];
-  const buttons = [16, 40].map((down) => ({ across: width - 85, up: height - down, half: 80 }));
-  const placed = [];
-  for (const label of candidates) {
-    const at = ((label.x - left) / (right - left)) * width;
-    const up = ((label.y - bottom) / (top - bottom)) * height + label.lift;
-    const half = label.text.length * 3.4 + 8;
-    const across = Math.min(Math.max(at, half), width - half);
-    const inside = at > 0 && at < width && up > 10 && up < height - 10;
-    const clear = (other) => Math.abs(other.across - across) > other.half + half || Math.abs(other.up - up) > 24;
-    if (inside && buttons.every(clear) && placed.every(clear)) placed.push({ ...label, across, up, half });
-    if (placed.length === MOST_LABELS) break;
-  }
-  return placed.map(({ text, across, up, kind }) => {
-    const label = Object.assign(document.createElement("span"), { textContent: text, className: kind });
-    label.style.translate = `calc(${Math.round(across)}px - 50%) calc(${Math.round(height - up)}px - 50%)`;
-    return label;
-  });
+function addressOf(thing, from = location) {
+  const address = new URL(from);
+  for (const kind of KINDS) address.searchParams.delete(kind);
+  if (thing) address.searchParams.set(thing.kind, thing.id);
+  address.hash = "";
+  return address;
 }
 
-load(element, async (data) => {
-  // Largest first, which is also the order in which labels claim their room.
-  const points = data.names.map((name, at) => {
-    const [x, y] = data.places[at];
-    return { name, x, y, size: data.n_comments[at], cluster: data.clusters[at] };
-  });
-  const members = Map.groupBy(points, (point) => point.cluster);
-  const clusterLabels = [...members]
-    .filter(([cluster]) => cluster in data.labels)
-    .sort(([, a], [, b]) => b.length - a.length)
-    .map(([cluster, own]) => ({
-      text: data.labels[cluster].split(", ").slice(0, 2).join(", "),
-      x: median(own.map((point) => point.x)),
-      y: median(own.map((point) => point.y)),
-      lift: 0,
-      kind: "strong",
-    }));
-  const focus = points.find((point) => point.name === element.dataset.focus);
-  const chosen = element.dataset.cluster === "" ? undefined : members.get(Number(element.dataset.cluster));
-  const nameLabel = (point) => ({ ...point, text: `r/${point.name}`, lift: 15, kind: point === focus ? "strong" : "" });
+load(element, (data) => {
+  const map = readMap(data);
+  const [canvas, layer, tip] = [make("canvas"), make("div", { className: "labels" }), make("div", { className: "tip", hidden: true })];
+  element.replaceChildren(canvas, layer, tip);
+  const zoom = d3.zoom().clickDistance(4);
+  const surface = d3.select(element);
+  const tree = d3.quadtree(map.points, (point) => point.x, (point) => point.y);
+  let view = framing(map.points);
+  let whole = view.k; // the zoom that shows all of it
+  let lastSides = sides();
+  let chosen;
+  let marked = []; // its members, or its neighbours
+  let isDue = false;
+  let settling; // the timer that writes the view in the address, once it has stopped moving
 
-  const whole = frame(points);
-  const extent = whole[1][1] - whole[1][0];
-  let view = whole;
-  if (focus) view = frame([focus], 1, extent * Math.min(1, Math.sqrt(60 / points.length)));
-  else if (chosen) view = frame(chosen, 1.4, extent / 12);
+  function linkTo(thing, text) {
+    const link = make("a", { href: addressOf(thing) }, text);
+    link.addEventListener("click", (event) => {
+      event.stopPropagation();
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      go(thing);
+    });
+    return link;
+  }
+  const [paint, showLabels, panelOf] = [painter(canvas, map), labeller(layer, linkTo), panels(map, linkTo, element.dataset)];
 
-  function annotate() {
-    const [[left, right], [bottom, top]] = view;
-    const seen = points.filter(({ x, y }) => x > left && x < right && y > bottom && y < top);
-    const close = seen.length <= NAMED_POINTS || !clusterLabels.length;
-    const afar = seen.length > NAMED_POINTS || seen.length === points.length;
-    const first = [...(focus ? [nameLabel(focus)] : []), ...(afar ? clusterLabels : [])];
-    const own = new Set(chosen);
-    const named = close ? seen.toSorted((a, b) => own.has(b) - own.has(a)) : [];
-    return labels([...first, ...named.map(nameLabel)], view);
+  function redraw() {
+    if (isDue) return;
+    isDue = true;
+    requestAnimationFrame(() => {
+      isDue = false;
+      const { offsetLeft: left, offsetTop: top, offsetWidth, offsetHeight } = buttons;
+      const underButtons = { left, top, right: left + offsetWidth, bottom: top + offsetHeight };
+      const isWhole = view.k < 1.5 * whole;
+      paint(view, chosen, marked);
+      showLabels(place(map, view, wantedLabels(map, view, isWhole, chosen, marked), sides(), [underButtons]));
+    });
   }
 
-  const base = points.length > 3000 ? 3 : points.length > 300 ? 4.5 : 8;
-  const grown = () => Math.min(2.2, (extent / (view[1][1] - view[1][0])) ** 0.4);
-  const sizes = () => points.map((point) => Math.max(0.8, grown()) * (base + 12 * (point.size / points[0].size) ** 0.4));
-  const faded = (point) => (chosen && point.cluster !== chosen[0].cluster ? 0.25 : 0.8);
-  const webgl = document.createElement("canvas").getContext("webgl") !== null;
-  const traces = [
-    {
-      type: webgl ? "scattergl" : "scatter",
-      mode: "markers",
-      x: points.map((point) => point.x),
-      y: points.map((point) => point.y),
-      text: points.map(({ name, size, cluster }) =>
-        [`<b>r/${asText(name)}</b>`, `${size.toLocaleString("en")} comments`, asText(data.labels[cluster] ?? "")].join("<br>"),
-      ),
-      hoverinfo: "text",
-      marker: { color: points.map((point) => hue(point.cluster)), size: sizes(), opacity: points.map(faded), line: { width: 0 } },
-    },
-  ];
-  if (focus) {
-    const marker = { symbol: "circle-open", size: 18, color: color("ink"), line: { width: 2 } };
-    traces.push({ x: [focus.x], y: [focus.y], mode: "markers", hoverinfo: "skip", marker });
+  // A subreddit is shown at the zoom that names most of its neighbours.
+  function bestView() {
+    if (!chosen) return framing(map.points);
+    if (chosen.members) return framing(core(chosen.members, 0.9), 50);
+    const wanted = [[chosen, "chosen"], ...marked.map((point) => [point, "marked"])];
+    const views = d3.range(1, 12).map((step) => centred(chosen.x, chosen.y, whole * 1.5 ** step));
+    const named = views.map((each) => place(map, each, wanted, sides()).length);
+    return views[marked.length ? named.lastIndexOf(Math.max(...named)) : 3];
   }
-  await plot(
-    element,
-    traces,
-    {
-      margin: { l: 0, r: 0, t: 0, b: 0 },
-      dragmode: "pan",
-      hovermode: "closest",
-      showlegend: false,
-      xaxis: { visible: false, range: [...view[0]] },
-      yaxis: { visible: false, range: [...view[1]] },
-    },
-    { scrollZoom: true, doubleClick: false },
-  );
 
-  // Labels are plain elements, since the library's annotations are too slow to follow a drag.
-  const overlay = element.appendChild(Object.assign(document.createElement("div"), { className: "labels" }));
-  overlay.replaceChildren(...annotate());
-  element.on("plotly_relayouting", (change) => {
-    view = ["xaxis", "yaxis"].map((axis, at) => [0, 1].map((end) => change[`${axis}.range[${end}]`] ?? view[at][end]));
-    overlay.replaceChildren(...annotate());
-  });
-  let drawnAt = grown();
-  element.on("plotly_relayout", () => {
-    view = [[...element.layout.xaxis.range], [...element.layout.yaxis.range]];
-    overlay.replaceChildren(...annotate());
-    // Resizing the points sends them all to the graphics card again, so it waits for a real change.
-    if (Math.abs(Math.log(grown() / drawnAt)) > 0.2) {
-      drawnAt = grown();
-      Plotly.restyle(element, { "marker.size": [sizes()] }, 0);
-    }
-  });
-  element.on("plotly_click", ({ points: [clicked] }) => {
-    const name = encodeURIComponent(points[clicked.pointIndex].name);
-    location.assign(element.dataset.page.replace("/r/NAME", () => `/r/${name}`));
-  });
+  // Shows what the address says. If that has no view, it finds one.
+  async function follow(duration = 0) {
+    const query = new URLSearchParams(location.search);
+    const named = (kind) => map[kind].get(query.get(kind)?.toLowerCase());
+    // The server reads r/Name and a subreddit's URL as the name too.
+    const thing = KINDS.map(named).find(Boolean) ?? (query.has("focus") ? map.focus.get(element.dataset.focus) : undefined);
+    const asked = location.hash.slice(1).split("/").map(Number);
+    const show = (details) => {
+      if (chosen !== thing) return; // something else was chosen meanwhile
+      marked = thing?.members ?? details?.neighbors.map(({ name }) => map.focus.get(name)).filter(Boolean) ?? [];
+      panel.replaceChildren(...panelOf(thing, details));
+      panel.parentElement.scrollTop = 0;
+      const isGiven = asked.length === 3 && asked.every(Number.isFinite) && asked[2] > 0;
+      const target = isGiven ? centred(asked[0], asked[1], Math.min(...sides()) / asked[2]) : bestView();
+      (duration ? surface.transition().duration(duration) : surface).call(zoom.transform, target);
+    };
+    [chosen, marked] = [thing, []];
+    surface.interrupt();
+    clearTimeout(settling);
+    if (thing?.kind === "focus") await load(panel, show, filled(element.dataset.panel, thing.id));
+    else show();
+  }
 
-  const MOVES = {
-    "+": [0, 0, 0.6], "=": [0, 0, 0.6], "-": [0, 0, 1 / 0.6],
-    ArrowLeft: [-0.2, 0, 1], ArrowRight: [0.2, 0, 1], ArrowUp: [0, 0.2, 1], ArrowDown: [0, -0.2, 1],
-  };
+  function go(thing) {
+    remember();
+    history.pushState(null, "", addressOf(thing));
+    follow(FLIGHT);
+  }
+
+  function remember() {
+    const figures = [...view.invert(sides().map((side) => side / 2)), Math.min(...sides()) / view.k];
+    history.replaceState(null, "", `#${figures.map((figure) => figure.toFixed(5)).join("/")}`);
+    // The links for a permanent address, and for adult subreddits, lead to this same view.
+    for (const link of document.querySelectorAll("a[data-here]")) link.href = addressOf(chosen, link.href) + location.hash;
+  }
+
+  function pointAt(event) {
+    const at = d3.pointer(event, element);
+    const found = tree.find(...view.invert(at));
+    const distance = Math.hypot(view.applyX(found.x) - at[0], view.applyY(found.y) - at[1]);
+    return distance < Math.max(REACH, radius(map, view, found)) ? found : undefined;
+  }
+
+  function hover(event) {
+    const point = event.pointerType === "mouse" && event.target === canvas && !event.buttons && pointAt(event);
+    tip.hidden = !point;
+    element.classList.toggle("pointing", Boolean(point));
+    if (!point) return;
+    tip.textContent = `r/${point.text}\n${counted(point.comments, "comment")}`;
+    const [x, y] = d3.pointer(event, element);
+    tip.style.translate = `${Math.min(x + 14, element.clientWidth - tip.offsetWidth)}px ${y + 14}px`;
+  }
+
   function press(key) {
-    const moved = ([low, high], at) =>
-      [-1, 1].map((side) => (low + high) / 2 + (high - low) * (MOVES[key][at] + (side * MOVES[key][2]) / 2));
-    const [across, up] = key === "0" ? frame(points) : view.map(moved);
-    Plotly.relayout(element, { "xaxis.range": across, "yaxis.range": up });
+    const moving = surface.transition().duration(FLIGHT / 2);
+    if (key in ZOOMS) moving.call(zoom.scaleBy, ZOOMS[key]);
+    else if (key in PANS) moving.call(zoom.translateBy, ...PANS[key].map((step) => (120 * step) / view.k));
+    else moving.call(zoom.transform, framing(map.points));
   }
+
+  function resized() {
+    const middle = view.invert(lastSides.map((side) => side / 2));
+    whole = framing(map.points).k;
+    lastSides = sides();
+    zoom.scaleExtent([whole / 2, whole * DEEPEST]);
+    surface.call(zoom.transform, centred(...middle, view.k));
+  }
+
+  zoom.on("zoom", (event) => {
+    [view, tip.hidden] = [event.transform, true];
+    redraw();
+    clearTimeout(settling);
+    settling = setTimeout(remember, 120);
+  });
+  surface.call(zoom);
+  resized();
+  new ResizeObserver(() => String(sides()) !== String(lastSides) && resized()).observe(element);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  addEventListener("popstate", () => follow());
+  element.addEventListener("pointermove", hover);
+  element.addEventListener("pointerleave", () => (tip.hidden = true));
+  element.addEventListener("click", (event) => pointAt(event) && go(pointAt(event)));
   element.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in MOVES || event.key === "0")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in ZOOMS || event.key in PANS || event.key === "0")) return;
     event.preventDefault();
     press(event.key);
   });
-  for (const button of document.querySelectorAll(".zoom button")) button.addEventListener("click", () => press(button.dataset.key));
+  for (const button of buttons.children) button.addEventListener("click", () => press(button.dataset.key));
+  // A name that is searched for is found here, with no new page.
+  document.addEventListener("found", (event) => {
+    if (!map.focus.has(event.detail)) return;
+    event.preventDefault();
+    go(map.focus.get(event.detail));
+  });
+  return follow();
 });
-
-for (const dot of document.querySelectorAll(".dot")) dot.style.background = hue(Number(dot.dataset.cluster));
