@@ -102,7 +102,12 @@ def tables(names: pa.Array, others: list[str], weeks: int):
         yield "term_speakers", by_term.append_column("all_speakers", pa.repeat(500, len(by_term)))
     yield (
         "phrases",
-        pa.table({"phrase": [f"{word} {word}s" for word in terms[:50_000].to_pylist()]}),
+        pa.table(
+            {
+                "count": rng.integers(9, 99, 50_000),
+                "phrase": [f"{word} {word}s" for word in terms[:50_000].to_pylist()],
+            }
+        ),
     )
 
     for measure in ("author_lsa", "term_lsa"):

@@ -1,5 +1,6 @@
 """Subreddit and author names as people type them."""
 
+import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -34,7 +35,19 @@ def read_names(path: Path, kind: NameKind) -> list[str]:
     except OSError as error:
         raise_if_transient(error, path)
         raise SubsimError(f"Cannot read the {kind} list {path}: {error.strerror}.") from None
-    return parse_names(lines, kind, str(path))
+    return parse_names(_name_column(lines, kind), kind, str(path))
+
+
+def _name_column(lines: list[str], kind: NameKind) -> list[str]:
+    """Of a table whose header has such a column. Any other lines are left as they are."""
+    for delimiter in ",;\t":
+        header = [
+            cell.strip().lower() for cell in next(csv.reader(lines[:1], delimiter=delimiter), [])
+        ]
+        if len(header) > 1 and kind in header:
+            at = header.index(kind)
+            return ["".join(row[at : at + 1]) for row in csv.reader(lines, delimiter=delimiter)]
+    return lines
 
 
 def parse_names(lines: Iterable[str], kind: NameKind, origin: str) -> list[str]:

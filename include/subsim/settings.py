@@ -70,17 +70,12 @@ Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolut
 PLACES = ("home", "dumps", "columns", "output", "master", "spark_ui")
 DEPOSIT = ("creator", "license", "doi")
 PER_RUN = ("name", "take_over", "relearn_phrases", "phrases_from")
-# What a study of a home takes: those that its counts depend on, and those that it applies itself.
-COUNTING = ("min_speakers", "phrase_sample", "phrase_min_pmi", "phrase_min_count")
-STUDYING: tuple[str, ...] = (
-    "top_n",
-    "min_comments",
-    "min_authors",
-    "from_date",
-    "to_date",
-    "exclude_nsfw",
+# What a study of a home takes. Those that are not given are inherited from its last release.
+INHERITED = (
+    *("min_speakers", "phrase_sample", "phrase_min_pmi", "phrase_min_count"),
+    *("top_n", "min_comments", "min_authors", "exclude_nsfw", "min_df", "max_df"),
 )
-STUDYING += ("min_df", "max_df", "excluded_authors", "phrases_from")
+STUDYING = (*INHERITED, "from_date", "to_date", "excluded_authors", "phrases_from")
 
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:

@@ -106,6 +106,8 @@ SAID = [  # a subreddit, its people, their comments each, and what they say
     ("spammed", 1, 60, "climate change. warming"),
     ("pets", 30, 1, "cats. 猫咪"),
     ("pets", 2, 1, "warming"),
+    ("pets", 6, 1, "hamster"),
+    ("pets", 4, 2, "ourhandle"),
     ("weather", 9, 1, "weather. 猫咪"),
 ]
 
@@ -140,6 +142,12 @@ def test_a_subreddit_with_all_the_words_comes_first(topics):
     assert (found.subreddit[0], found.terms[0]) == ("weather", "weather, 猫咪")
 
 
+def test_a_word_counts_within_phrases_and_in_a_single_subreddit_if_enough_people_use_it(topics):
+    assert list(topics.about("climate").iloc[0][["subreddit", "speakers"]]) == ["climate", 12]
+    assert list(topics.about("hamster").subreddit) == ["pets"]
+    assert topics.table("term_speakers", term="ourhandle").empty
+
+
 def test_words_that_find_nothing_are_named(topics, release):
     with pytest.warns(UserWarning, match="'zebra' is at home in no subreddit"):
         assert topics.about("zebra").empty
@@ -154,6 +162,7 @@ def test_term_speakers_is_the_term_vectors_by_term(topics):
     for row in entries:
         totals[row["term"]] += row["speakers"]
     expected = [(r["term"], r["subreddit"], r["speakers"], totals[r["term"]]) for r in entries]
+    expected.append(("hamster", "pets", 6, 6))  # which min_df keeps out of the vectors
     found = topics.table("term_speakers").itertuples(index=False, name=None)
     assert sorted(found) == sorted(row for row in expected if row[2] > 1)
 

@@ -11,6 +11,7 @@ from command import subsim as command
 from corpus import Built
 from subsim.errors import SubsimError
 from subsim.runtime.tasks import TaskSizes
+from subsim.sample import ADULT
 from subsim.studies.change import months_of
 
 YEARS = {"before": 2015, "after": 2020}
@@ -58,6 +59,19 @@ def test_growing_tenfold_is_no_change(tmp_path):
     assert abs(np.corrcoef(grew, found.change)[0, 1]) < 0.2
 
 
+def test_nothing_changes_in_the_sample(sample_output):
+    found = subsim.open_home(sample_output.parent).change(before="2019-10", after="2019-12")
+    assert 0.85 < found.z.std() < 1.1
+    assert (found.z.abs() > 3).sum() <= binom.ppf(0.95, len(found), 0.0027)
+
+
+def test_adult_subreddits_are_hidden_even_with_no_release_to_say_which(sample_dumps, tmp_path):
+    Built(tmp_path, sample_dumps, until="ngram_pass2")
+    home = subsim.open_home(tmp_path, exclude_nsfw=True)
+    assert home._counted.adults == {ADULT}
+    assert ADULT not in set(home.change("chess", before="2019-10", after="2019-12").name)
+
+
 def test_it_does_not_depend_on_how_the_work_is_cut(converging, pairs):
     home = subsim.open_home(converging)
     home._counted.plan.sizes = TaskSizes(entries=20_000, row_block_cells=400)
@@ -99,6 +113,7 @@ def test_one_persons_word_is_not_among_the_terms(tmp_path):
         ("2013:2016", ("2013-01", "2016-12")),
         (" 2013-2016 ", ("2013-01", "2016-12")),
         ("2019/10 to 2020", ("2019-10", "2020-12")),
+        ("2019-Q2:2019q4", ("2019-04", "2019-12")),
         ((2013, "2016-03"), ("2013-01", "2016-03")),
     ],
 )
@@ -111,8 +126,8 @@ def test_periods_as_people_type_them(typed, months):
     [
         ({"before": "2015-13"}, "'2015-13' is not a period"),
         ({"before": "2016:2015"}, "ends before it starts"),
-        ({"before": "2015:2020"}, "before must end before after starts"),
-        ({"before": "2016"}, "No comments are held from 2016-01 to 2016-12"),
+        ({"before": "2015:2020"}, "must not overlap"),
+        ({"before": "2016"}, "There are no comments from 2016-01 to 2016-12"),
         ({"name": "nowhere"}, "r/nowhere has no comments"),
     ],
 )

@@ -49,9 +49,10 @@ def expected_pair(truth, rows, a, b):
     n_a, n_b, shared = truth.shared(a, a), truth.shared(b, b), truth.shared(a, b)
     counted = {*truth.names, a, b}
     visits, everybody = (sum(truth.shared(x or c, c) for c in counted) for x in (a, None))
-    expected = visits * n_b / everybody if everybody else 0
+    expected = visits * n_b / everybody if n_a and n_b and len(counted) > 2 else None
     row = {"n_comments_a": sizes[a], "n_comments_b": sizes[b], "n_authors_a": n_a}
     row |= {"n_authors_b": n_b, "shared_authors": shared, "expected_authors": expected}
+    row["n_subreddits"] = len(truth.names)
     row["lift"] = shared / expected if expected else None
     for measure in ("jaccard", "author", "author_tf"):
         score = truth.score(measure, a, b)
@@ -122,7 +123,9 @@ def test_a_release_publishes_the_same_tables_however_the_work_is_cut(built, home
 
 
 def test_the_command_needs_no_dump_and_writes_nothing_in_the_home(built, home, tmp_path):
-    (tmp_path / "cohort.csv").write_bytes(b"\xef\xbb\xbfsubreddit\r\nr/Alpha,\r\nNaN\r\ntypo\r\n")
+    (tmp_path / "cohort.csv").write_bytes(
+        b"\xef\xbb\xbfSubreddit;why\r\nr/Alpha;\r\nNaN;a, b\r\nalpah\r\n"
+    )
     folder = built.settings.home
     (folder / "dumps").rename(tmp_path / "dumps")
     before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
@@ -131,7 +134,7 @@ def test_the_command_needs_no_dump_and_writes_nothing_in_the_home(built, home, t
     assert before == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
     (tmp_path / "dumps").rename(folder / "dumps")
 
-    assert "no comments are held of r/typo" in done.stderr
+    assert "no comments are held of r/alpah (r/alpha?)" in done.stderr
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "panel.parquet"), home.panel(["alpha", "nan"])
     )
@@ -165,5 +168,8 @@ def test_authors_whom_the_last_release_left_out_stay_out(tmp_path):
     Built(tmp_path, dumps, excluded_authors=bots, **QUICK)
     with pytest.raises(SubsimError, match="Give the same excluded_authors"):
         subsim.open_home(tmp_path)
+    (tmp_path / "others").write_text("User1")
+    with pytest.raises(SubsimError, match="Give the same excluded_authors"):
+        subsim.open_home(tmp_path, excluded_authors=tmp_path / "others")
     without = subsim.open_home(tmp_path, excluded_authors=bots).density(["alpha"], "year").n_authors
     assert without[0] == everyone[0] - 1

@@ -45,12 +45,14 @@ def deliver(answer: Answer, as_json: bool, path: Path | None, show: Callable[[],
         beside = _save(answer, path)
         wrote = f"Wrote {counted(len(answer), 'row')} to {path}, and {beside.name}."
         typer.echo(printable(wrote), err=as_json)
-    if as_json:
-        print_json(answer.provenance | {"rows": list(answer.rows())})
-    elif not path:
-        show()
-    for warning in answer.warnings:
-        typer.echo(f"subsim: {printable(warning)}", err=True)
+    try:
+        if as_json:
+            print_json(answer.provenance | {"rows": list(answer.rows())})
+        elif not path:
+            show()
+    finally:  # even if the output is piped to `head`, which stops reading
+        for warning in answer.warnings:
+            typer.echo(f"subsim: {printable(warning)}", err=True)
 
 
 def _save(answer: Answer, path: Path) -> Path:

@@ -43,9 +43,7 @@ def export(
         raise SubsimError(f"Cannot write {archive}: there is no folder {archive.parent}.")
     opened, deposit = open_chosen(settings, release), Deposit.of(settings)
     if "tfidf_authors" in opened.tables and (archive or csv):
-        _warn(
-            "this release has author vectors, which are personal data. See its README before sharing."
-        )
+        _warn("this release has author vectors, which are personal data. Its README says more.")
     if csv:
         from subsim.export.tables import export_csv
 

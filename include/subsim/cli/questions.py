@@ -61,9 +61,11 @@ def about(
             return
         print_lines(f"About {mask_slurs(' + '.join(terms))} ({described(opened)})", "")
         rows = [row | {"terms": mask_slurs(row["terms"])} for row in answer.rows()]
-        evidence = {"speakers": "{:,}", "expected": "{:,.2f}", "lift": "{:,.1f}"}
+        evidence = {"speakers": "{:,}", "expected": "{:,.3f}", "lift": "{:,.1f}"}
         which = {"terms": "{}"} if len(terms) > 1 else {}
         print_rows(rows, subreddit="r/{}", score="{:.1f}", **evidence, **which)
+        if not opened.provenance.has_authors:
+            print("\nNo author is known, so each comment that is not a copy counts as a speaker.")
         print_hidden(answer.details["n_hidden"])
 
     deliver(answer, as_json, save, show)

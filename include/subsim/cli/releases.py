@@ -72,8 +72,7 @@ def verify(
         is_path = (
             release == "."
             or "/" in release
-            or (release.startswith("subsim-")
-            and Path(release).is_dir())
+            or (release.startswith("subsim-") and Path(release).is_dir())
         )
         folder = Path(release).resolve() if is_path else resolve(settings.output, release)
         found = {folder.name: integrity.verify(folder)}

@@ -10,12 +10,15 @@ from typer import Argument, Option
 from subsim.cli.answers import SaveAs, deliver, print_hidden, print_rows
 from subsim.cli.options import Adult, AsJson, Count, with_settings
 from subsim.cli.printing import print_lines
+from subsim.messages import counted
 from subsim.names import read_names
-from subsim.settings import COUNTING, STUDYING, Settings
+from subsim.settings import STUDYING, Settings
 from subsim.slurs import mask_slurs
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from subsim.reader.answer import Answer
 
 commands = typer.Typer()
 
@@ -23,8 +26,12 @@ SHOWN_ROWS = 40
 BEYOND_NOISE = 3  # in z
 
 
+def _synthetic(answer: Answer) -> str:
+    return " (synthetic data)" if answer.source["synthetic"] else ""
+
+
 @commands.command()
-@with_settings("home", "output", *STUDYING, *COUNTING)
+@with_settings("home", "output", *STUDYING)
 def panel(
     settings: Settings,
     subreddits: Path = Option(metavar="FILE", help="The cohort, with one name on each line."),
@@ -41,6 +48,8 @@ def panel(
     answer = panel(CountedHome(settings), names, by, density)
 
     def show() -> None:
+        cohort = counted(len(answer.question["subreddits"]), "subreddit")
+        print(f"{cohort} by {answer.question['by']}{_synthetic(answer)}\n")
         last = answer.table().slice(max(0, len(answer) - SHOWN_ROWS))
         formats = {"double": "{:.3f}", "string": "{}", "bool": "{}"}
         print_rows(
@@ -53,7 +62,7 @@ def panel(
 
 
 @commands.command()
-@with_settings("home", "output", *STUDYING, *COUNTING)
+@with_settings("home", "output", *STUDYING)
 def change(
     settings: Settings,
     name: str | None = Argument(None, help="A subreddit. Without one, all pairs are compared."),
@@ -75,10 +84,12 @@ def change(
 
     def show() -> None:
         table, asked = pl.DataFrame(answer.table()), answer.question
-        earlier, later = (" to ".join(asked[period]) for period in ("before", "after"))
-        n = answer.details["n_subreddits"]
-        print_lines(f"{earlier} against {later}, among {n:,} subreddits at matched sizes")
-        hidden = list(home.release.hidden(adult, [asked["subreddit"]]) if home.release else ())
+        earlier, later = (
+            " to ".join(answer.details["days"][period]) for period in ("before", "after")
+        )
+        among = f"among {answer.details['n_subreddits']:,} subreddits at matched sizes"
+        print_lines(f"{earlier} against {later}, {among}{_synthetic(answer)}")
+        hidden = [] if adult or asked["subreddit"] in home.adults else list(home.adults)
         if name is None:
             is_hidden = pl.col("a").is_in(hidden) | pl.col("b").is_in(hidden)
             _show_ends(
@@ -102,6 +113,8 @@ def _show_ends(
     print(
         f"\n{what}: {len(beyond):,} of {len(table):,} have a z beyond {BEYOND_NOISE} either way, "
         f"where chance would give {by_chance:,.1f}."
+        + " So any of those may be chance."
+        * (0 < len(beyond) < 2 * by_chance)
     )
     parts = beyond.filter(beyond["z"] > 0), beyond.filter(beyond["z"] < 0).reverse()
     for end, part in zip(ends, parts, strict=True):

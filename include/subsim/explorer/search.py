@@ -77,9 +77,9 @@ def topic(visit: ThisVisit, q: str = "") -> Response:
     named = [joined] * (joined in release.included) + (release.near(joined, 30) if joined else [])
     try:
         answer = about(release, q, ANSWERS, visit.adult)
-        rows, notes, n_hidden = list(answer.rows()), answer.warnings, answer.details["n_hidden"]
+        rows, notes, details = list(answer.rows()), answer.warnings, answer.details
     except SubsimError as why:
-        rows, notes, n_hidden = [], [str(why)], 0
+        rows, notes, details = [], [str(why)], {"terms": [], "n_hidden": 0}
     is_group = len(names) > 1 and len(visit.shown(set(names) & release.included.keys())) == len(
         names
     )
@@ -89,7 +89,8 @@ def topic(visit: ThisVisit, q: str = "") -> Response:
         named=visit.shown(named)[:SUGGESTIONS],
         rows=rows,
         notes=notes,
-        n_hidden=n_hidden,
+        every_term=", ".join(details["terms"]),
+        n_hidden=details["n_hidden"],
         group=names if is_group else None,
     )
 

@@ -1,6 +1,7 @@
 """The subreddits where a word or a phrase is most at home."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import islice
 from math import expm1, log, log1p
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from subsim.reader.snapshot import Snapshot, check_count
 from subsim.text.query import query_terms
 
 LONGEST_QUERY = 200  # characters
+MOST_PHRASES = 10  # that count towards a word in them
 
 
 class Use(NamedTuple):
@@ -66,18 +68,24 @@ def _uses(release: Snapshot, term: str) -> dict[str, Use]:
             f"Release {release.id} is too old to list the people who use each term. "
             "Run `subsim build` for one that does."
         )
-    rows = release.rows("term_speakers", term=term).to_pylist()
-    uses = {}
-    for row in rows:
-        share = release.included[row["subreddit"]]["n_comments"] / release.n_comments
-        uses[row["subreddit"]] = Use(row["speakers"], row["all_speakers"] * share)
+    # A phrase takes the place of its words, so its speakers are theirs too.
+    phrases = islice((each for each in release.phrases if f" {term} " in f" {each} "), MOST_PHRASES)
+    speakers: Counter[str] = Counter()
+    everywhere = 0
+    for each in dict.fromkeys([term, *phrases]):
+        rows = release.rows("term_speakers", term=each).to_pylist()
+        speakers.update({row["subreddit"]: row["speakers"] for row in rows})
+        everywhere += rows[0]["all_speakers"] if rows else 0
+    a_comment = everywhere / release.n_comments
+    uses = {
+        name: Use(n, a_comment * release.included[name]["n_comments"])
+        for name, n in speakers.items()
+    }
     return {name: use for name, use in uses.items() if use.score > 0}
 
 
 def _why_unknown(release: Snapshot, term: str) -> str:
-    settings = release.settings
     return (
         f"{term!r} is at home in no subreddit. It needs two people in one, more than chance would "
-        f"give, and at least {settings['min_speakers']} people and {settings['min_df']} "
-        "subreddits in all."
+        f"give, and {release.settings['min_speakers']} people in all (min_speakers)."
     )

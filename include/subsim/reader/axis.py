@@ -30,7 +30,8 @@ def axis(release: Snapshot, pairs: Sequence[TypedPair], measure: str | None) -> 
             f"{release.id} has {len(names)}."
         )
     seeds, skipped = _seeds(release, pairs, measure)
-    vectors = axis_geometry.log_profiles(embeddings[[position[name] for name in names]])
+    sizes = np.array([release.included[name]["n_comments"] for name in names])
+    vectors = axis_geometry.log_profiles(embeddings[[position[name] for name in names]], sizes)
     chosen = axis_geometry.augmented(vectors, [(names.index(a), names.index(b)) for a, b in seeds])
     scores, (low, high), stability = axis_geometry.project(vectors, chosen)
 

@@ -20,7 +20,7 @@ def _standardised(scores: np.ndarray) -> np.ndarray:
     return (scores - scores.mean(axis=0)) / scores.std(axis=0).clip(1e-12)
 
 
-def log_profiles(embeddings: np.ndarray) -> np.ndarray:
+def log_profiles(embeddings: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Each subreddit's cosines with the landmarks, on a log scale. Rows come largest first.
 
     A shared topic and a shared leaning multiply in a cosine. In its logarithm they add, as in
@@ -33,7 +33,10 @@ def log_profiles(embeddings: np.ndarray) -> np.ndarray:
     logs = np.arcsinh(cosines / usual)  # a logarithm that allows zero and less
     logs -= logs.mean(axis=0)
     logs -= logs.mean(axis=1, keepdims=True)
-    return _unit(logs @ np.linalg.eigh(logs.T @ logs)[1][:, -DIMENSIONS:])
+    vectors = _unit(logs @ np.linalg.eigh(logs.T @ logs)[1][:, -DIMENSIONS:])
+    # Size is taken out, or seeds of unequal size would put the giants at one end.
+    size = _unit(np.log(sizes) - np.log(sizes).mean()).astype(np.float32)
+    return _unit(vectors - np.outer(size, size @ vectors))
 
 
 def _neighboring_pairs(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

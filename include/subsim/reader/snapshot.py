@@ -171,8 +171,10 @@ class Snapshot:
         return set() if adult or not self.adults.isdisjoint(asked) else self.adults
 
     @cached_property
-    def phrases(self) -> set[str]:
-        return set(self.rows("phrases", ["phrase"])["phrase"].to_pylist())
+    def phrases(self) -> dict[str, None]:
+        """The commonest first."""
+        rows = self.rows("phrases").sort_by([("count", "descending"), ("phrase", "ascending")])
+        return dict.fromkeys(rows["phrase"].to_pylist())
 
     @cached_property
     def n_comments(self) -> int:

@@ -213,7 +213,7 @@ table(
 
 table(
     "term_speakers",
-    "Where each term is used by two people or more. It is sorted by term, for searching.",
+    "Where each term is used by two people or more, whatever its df. It is sorted by term.",
     "term subreddit",
     TERM,
     SUBREDDIT,
@@ -322,11 +322,11 @@ table(
     Column("b", TEXT, "The other."),
     *(replace(c, name=f"{c.name}_{side}") for c in (N_COMMENTS, N_AUTHORS) for side in "ab"),
     SHARED_AUTHORS,
-    Column("expected_authors", REAL, "Shared, if a's authors chose subreddits by size alone.", 0),
     *(
         Column(name, REAL, meaning, 0, nullable=True)
         for name, meaning in {
-            "lift": "shared_authors over expected_authors. Null if that is 0.",
+            "expected_authors": "Shared, if a's authors chose subreddits by size alone.",
+            "lift": "shared_authors over expected_authors.",
             "lift_low": "The lower end of its 95% interval.",
             "lift_high": "The upper end.",
         }.items()
@@ -336,6 +336,7 @@ table(
         for name in ("jaccard", *WEEKLY_MEASURES)
     ),
     PARTIAL,
+    Column("n_subreddits", SMALL, "Those that the period includes, which idf and chance go by.", 0),
 )
 table(
     "panel_density",

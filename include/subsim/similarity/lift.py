@@ -95,6 +95,8 @@ def lift_columns(
     """The interval is Jeffreys', for a Poisson count with the lift's relative variance."""
     everybody, of_a, of_b, both = groups = _groups(block, weightings, reference, row, b)
     shared, expected = both.people, ratio(of_a.visits * of_b.people, everybody.visits)
+    # With no third subreddit, there is no chance to compare with.
+    expected *= reference.sum() > reference[block.rows[row]].astype(int) + reference[b]
     with np.errstate(all="ignore"):
         variance = np.where(shared > 0, _log_variance(*groups), 0)
     variance = np.maximum(variance, ratio(FEW, shared * (FEW + shared)))
@@ -102,4 +104,4 @@ def lift_columns(
     low, high = (gammaincinv(ratio(1, variance) + 0.5, p) * per_count for p in (0.025, 0.975))
     counts = {"lift": shared, "lift_low": low * (shared > 0), "lift_high": high}
     lifts = {name: np.where(expected > 0, ratio(n, expected), np.nan) for name, n in counts.items()}
-    return {"expected_authors": expected} | lifts
+    return {"expected_authors": np.where(expected > 0, expected, np.nan)} | lifts

@@ -66,6 +66,7 @@ def _pairs(block: RowBlock, weightings: list[Weighting], members: pl.DataFrame) 
         "n_authors_a": n_authors[a],
         "n_authors_b": n_authors[b],
         "shared_authors": shared,
+        "n_subreddits": np.full(len(a), members["is_reference"].sum()),
     }
     return pl.DataFrame(sides | {name: values.round(DECIMALS) for name, values in figures.items()})
 

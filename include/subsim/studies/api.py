@@ -6,19 +6,26 @@ from pathlib import Path
 
 import pandas as pd
 
+from subsim.errors import SubsimError
 from subsim.names import parse_names, read_names
 from subsim.settings import Settings
 from subsim.studies.change import TypedPeriod, change
 from subsim.studies.counted import CountedHome
 from subsim.studies.panel import panel
 
-type Cohort = str | PathLike[str] | Iterable[str]  # names, or a file with one on each line
+type Cohort = str | PathLike[str] | Iterable[str] | pd.DataFrame  # a file, or the names
 
 
 def _names(cohort: Cohort) -> list[str]:
     if isinstance(cohort, str | PathLike):
         return read_names(Path(cohort).expanduser(), "subreddit")
-    return parse_names(cohort, "subreddit", "subreddits")
+    names = list(cohort["subreddit"] if isinstance(cohort, pd.DataFrame) else cohort)
+    if any(map(pd.isna, names)):
+        raise SubsimError(
+            "One of the subreddits is a missing value. If it is r/nan or r/null, have pandas read "
+            "the names with keep_default_na=False; if it is a blank, drop it."
+        )
+    return parse_names(map(str, names), "subreddit", "subreddits")
 
 
 class Home:

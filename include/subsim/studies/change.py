@@ -28,20 +28,25 @@ type TypedPeriod = str | int | Sequence[str | int]
 
 MOST_SUBREDDITS = 2000  # two million pairs
 FEWEST_SUBREDDITS = 5
-_END = r"(\d{4})(?:[-/.](0?[1-9]|1[0-2]))?"
+_END = r"(\d{4})(?:[-/.](0?[1-9]|1[0-2])|-?[Qq]([1-4]))?"
 _PERIOD = re.compile(rf"{_END}(?:\s*(?::|\.\.|[-–]|to)\s*{_END})?")
 
 
+def _ends(year: str, month: str | None, quarter: str | None) -> list[str]:
+    months = (3 * int(quarter) - 2, 3 * int(quarter)) if quarter else (month or 1, month or 12)
+    return [f"{year}-{int(each):02}" for each in months]
+
+
 def months_of(typed: TypedPeriod) -> tuple[str, str]:
-    """The first and the last month of 2019, 2019-10, 2013:2016 or 2019-10:2020-03."""
+    """The first and the last month of 2019, 2019-10, 2019-Q4, 2013:2016 or 2019-10:2020-03."""
     text = str(typed) if isinstance(typed, str | int) else ":".join(map(str, typed))
     if not (found := _PERIOD.fullmatch(text.strip())):
         raise SubsimError(
             f"{text!r} is not a period. Write a year, a month or a range, such as 2019, 2019-10, "
             "2013:2016 or 2019-10:2020-03."
         )
-    start, end = found.group(1, 2), found.group(3, 4) if found[3] else found.group(1, 2)
-    first, last = f"{start[0]}-{int(start[1] or 1):02}", f"{end[0]}-{int(end[1] or 12):02}"
+    start = found.group(1, 2, 3)
+    first, last = _ends(*start)[0], _ends(*(found.group(4, 5, 6) if found[4] else start))[1]
     if first > last:
         raise SubsimError(f"The period {text} ends before it starts.")
     return first, last
@@ -51,8 +56,10 @@ def change(home: CountedHome, typed: str | None, before: TypedPeriod, after: Typ
     plan, name = home.plan, None if typed is None else clean_name(typed)
     periods = {"before": months_of(before), "after": months_of(after)}
     if periods["before"][1] >= periods["after"][0]:
-        ends, starts = periods["before"][1], periods["after"][0]
-        raise SubsimError(f"before must end before after starts, but has {ends} to its {starts}.")
+        raise SubsimError(
+            f"The earlier period ends in {periods['before'][1]}, and the later one starts in "
+            f"{periods['after'][0]}. They must be in order, and must not overlap."
+        )
     halves = [half for months in periods.values() for half in _halves(plan, *months)]
     members = _members(home, halves, name)
     samples, names = [PeriodCounts.of(plan, half) for half in halves], members["subreddit"]
@@ -70,16 +77,23 @@ def change(home: CountedHome, typed: str | None, before: TypedPeriod, after: Typ
         series.name: series.to_arrow(compat_level=pl.CompatLevel.oldest()) for series in table
     }
     question = {"command": "change", "subreddit": name, **periods}
-    return Answer(columns, question, home.source, {"n_subreddits": len(names)})
+    weeks = {"before": halves[0] + halves[1], "after": halves[2] + halves[3]}
+    days = {period: (str(min(its).first), str(max(its).last)) for period, its in weeks.items()}
+    return Answer(columns, question, home.source, {"n_subreddits": len(names), "days": days})
 
 
 def _halves(plan: Plan, first: str, last: str) -> list[list[WeekInMonth]]:
     held = active_weeks(plan)
     halves = in_halves([week for week in held if first <= week.month <= last])
     if not halves[0]:
+        those = (
+            "within from_date and to_date"
+            if plan.settings.from_date or plan.settings.to_date
+            else "held"
+        )
         raise SubsimError(
-            f"No comments are held from {first} to {last}. Those held run from {held[0].month} to "
-            f"{held[-1].month}."
+            f"There are no comments from {first} to {last}. Those {those} run from "
+            f"{held[0].month} to {held[-1].month}."
         )
     if not halves[1]:
         raise SubsimError(
@@ -100,7 +114,8 @@ def _members(home: CountedHome, halves: list[list[WeekInMonth]], name: str | Non
     needs = f"at least {floor} comments (min_comments) in each half of each period"
     if name is not None:
         if not (own := chosen.filter(subreddit=name).to_dicts()):
-            raise SubsimError(f"r/{name} has no comments in either period.")
+            guess = f" Did you mean r/{meant}?" if (meant := home.meant(name)) else ""
+            raise SubsimError(f"r/{name} has no comments in either period.{guess}")
         if (reason := own[0]["excluded_reason"]) in ("outside_period", "too_few_comments"):
             raise SubsimError(f"r/{name} needs {needs}, and has {own[0]['n_comments']} in one.")
         if reason not in (None, "below_top_n"):
@@ -109,7 +124,8 @@ def _members(home: CountedHome, halves: list[list[WeekInMonth]], name: str | Non
     if len(members) < FEWEST_SUBREDDITS:
         raise SubsimError(
             f"Judging the noise takes {FEWEST_SUBREDDITS} subreddits with {needs}, and there are "
-            f"{len(members)}. Give longer periods."
+            f"{len(members)}. "
+            + ("Raise top_n." if len(members) >= plan.settings.top_n else "Give longer periods.")
         )
     return members.with_columns(n_comments="most")
 

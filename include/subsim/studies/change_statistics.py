@@ -12,6 +12,7 @@ from subsim.tfidf.count_matrix import CountMatrix, pack
 from subsim.tfidf.weights import FeatureBlock
 
 OWN_WEIGHT = 0.25  # of a pair's own halves in its noise, beside what other pairs' suggest
+POWERS = (0, 0.25, 0.5, 0.75, 1)
 
 
 @compiled
@@ -43,20 +44,33 @@ def _means_and_noise(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     return samples[:2].mean(axis=0), samples[2:].mean(axis=0), noise
 
 
+def _pooled_noise(own: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """A power of each pair's level, times a factor for each of its two subreddits."""
+
+    def fitted(power: float) -> np.ndarray:
+        shape = level**power * (level > 0)
+        relative, factors = ratio(own, shape), np.ones(len(level))
+        for _ in range(10):
+            found = ratio(relative @ ratio(1, factors), (level > 0).sum(axis=1))
+            factors = np.sqrt(factors * found)
+        return shape * np.outer(factors, factors)
+
+    def misfit(noise: np.ndarray) -> float:
+        """Less the log-likelihood."""
+        return (np.log(noise[noise > 0]) + own[noise > 0] / noise[noise > 0]).sum()
+
+    return min(map(fitted, POWERS), key=misfit)
+
+
 def pair_changes(cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Before, after and z, as square matrices. Each diagonal must be 0.
 
-    Two pairs of halves say little of one pair's noise. So it is mostly taken to be the pair's
-    level times a factor for each of its subreddits, which all of their pairs help to estimate.
+    Two pairs of halves say little of one pair's noise, so most of it is pooled from other pairs.
     """
     before, after, own = _means_and_noise(cosines)
-    level = (before + after) / 2
-    factors = np.ones(len(level))
-    for _ in range(20):
-        factors = np.sqrt(factors * ratio(own.sum(axis=1), level @ factors))
-    noise = OWN_WEIGHT * own + (1 - OWN_WEIGHT) * level * np.outer(factors, factors)
+    noise = OWN_WEIGHT * own + (1 - OWN_WEIGHT) * _pooled_noise(own, (before + after) / 2)
     # The noise is itself an estimate, by Satterthwaite's formula on this many degrees of freedom.
-    n, pooled = len(level), 1 - OWN_WEIGHT
+    n, pooled = len(own), 1 - OWN_WEIGHT
     freedom = 1 / ((OWN_WEIGHT + 2 * pooled / n) ** 2 / 2 + pooled**2 / n)
     return before, after, _as_normal(ratio(after - before, np.sqrt(noise)), freedom)
 
@@ -72,8 +86,10 @@ def term_changes(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each term's share of a subreddit's terms before and after, and z.
 
-    The noise is that of counts, or that between the halves where it is more.
+    The noise is pooled from all terms as a multiple of that of counts, and is never less than it.
     """
     before, after, own = _means_and_noise(counts / totals[:, None])
     of_counts = counts.sum(axis=0) / totals.sum() * (1 / totals).sum() / 4
-    return before, after, ratio(after - before, np.sqrt(np.maximum(own, of_counts)))
+    pooled = of_counts * ratio(own, of_counts).sum() / max(len(own), 1)
+    noise = np.maximum(OWN_WEIGHT * own + (1 - OWN_WEIGHT) * pooled, of_counts)
+    return before, after, ratio(after - before, np.sqrt(noise))

@@ -6,12 +6,13 @@ from typing import Any
 import polars as pl
 
 from subsim.errors import SubsimError
+from subsim.ngrams import adult
 from subsim.pipeline import STAGES, open_plan
 from subsim.reader.snapshot import Snapshot
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import release_folder
 from subsim.runtime.threads import run_in_threads
-from subsim.settings import COUNTING, STUDYING, Settings
+from subsim.settings import INHERITED, STUDYING, Settings
 from subsim.store.files import scan
 from subsim.store.plan import Request
 from subsim.tfidf.counts import PeriodCounts
@@ -32,33 +33,49 @@ class CountedHome:
     def __init__(self, settings: Settings) -> None:
         self.release = _last_release(settings)
         built = self.release.settings if self.release else {}
-        # The settings that the counts depend on need not be typed again.
-        kept = (set(COUNTING) & built.keys()) - settings.model_fields_set
+        kept = (set(INHERITED) & built.keys()) - settings.model_fields_set
         uncohorted = {"included_subreddits": None, "panel_by": None}
         settings = settings.model_copy(update={name: built[name] for name in kept} | uncohorted)
         self.plan = plan = open_plan(settings, Request())
         if not plan.months["comments"]:
             raise SubsimError(f"{settings.home} holds no comments. Check home, or `subsim build`.")
-        if built.get("excluded_authors") and not plan.excluded_authors:
+        excluded = built.get("excluded_authors")
+        if excluded and excluded != plan.public_settings["excluded_authors"]:
             raise SubsimError(
                 "This home's last release left some authors out. Give the same excluded_authors "
                 "file here, so that they stay out."
             )
-        is_stale = (STAGES[name].is_stale(plan) for name in ("ingest", "phrases", "ngram_pass2"))
-        if any(is_stale) or (plan.with_adults and not plan.with_adults.similarity.done):
+        if any(STAGES[name].is_stale(plan) for name in ("ingest", "phrases", "ngram_pass2")):
             raise SubsimError(
                 f"The comments in {settings.home} have not all been counted with these settings. "
-                "Run `subsim build` with them first."
+                "Run `subsim build` with them first or, if one is running, let it finish."
             )
         plan.require_comments()
 
     @cached_property
     def subreddits(self) -> pl.DataFrame:
-        """Every one seen, with its size and language."""
-        plan = self.plan
+        """Every one seen, with its size and language. Its adult mark is the release's, if any."""
+        unfiltered = self.plan.settings.model_copy(update={"exclude_nsfw": False})
+        plan = open_plan(unfiltered, Request())
         if plan.tfidf.done:
-            return scan(selection_file(plan.tfidf.path)).drop("comments_rank").collect()
-        return describe_subreddits(plan, PeriodCounts.of(plan, plan.period), run_in_threads)
+            seen = scan(selection_file(plan.tfidf.path)).drop("comments_rank").collect()
+        else:
+            seen = describe_subreddits(plan, PeriodCounts.of(plan, plan.period), run_in_threads)
+        seen = adult.mark(seen, pl.DataFrame(schema={"subreddit": str, "neighbor": str}))
+        if not (self.release and self.release.manifest.format_version > 1):
+            return seen
+        marks = scan(self.release.files("subreddits")).select("subreddit", released="adult")
+        seen = seen.join(marks.collect(), "subreddit", "left")
+        return seen.with_columns(adult=pl.coalesce("released", "adult"))
+
+    @cached_property
+    def adults(self) -> set[str]:
+        return set(self.subreddits.filter("adult")["subreddit"])
+
+    def meant(self, name: str) -> str | None:
+        """The subreddit of which a name that has no comments may be a typo."""
+        near = self.release.near(name) if self.release else []
+        return next((guess for guess in near if guess not in self.adults), None)
 
     @property
     def source(self) -> dict[str, Any]:
@@ -71,7 +88,7 @@ class CountedHome:
             "first_day": str(weeks[0].first),
             "last_day": str(weeks[-1].last),
             "synthetic": any(source.synthetic for source in sources),
-            "settings": {name: shown[name] for name in (*COUNTING, *STUDYING) if name in shown},
+            "settings": {name: shown[name] for name in STUDYING if name in shown},
             "phrase_list": plan.phrase_list.id,
             "inputs": [{"name": source.name, "sha256": source.sha256} for source in sources],
         }

@@ -30,7 +30,7 @@ def panel(home: CountedHome, names: list[str], by: str, density: bool) -> Answer
     plan = home.plan
     selection = choose(plan.with_cohort(names), home.subreddits, plan.settings.top_n)
     cohort = selection.filter("included")["subreddit"].to_list()
-    warnings = _left_out(sorted(set(names) - set(cohort)), selection)
+    warnings = _left_out(home, sorted(set(names) - set(cohort)), selection)
     if len(cohort) < (fewest := 1 if density else 2):
         needs = f"This needs at least {fewest} subreddit{'s' * (fewest > 1)} with comments."
         raise SubsimError(" ".join([needs, *warnings]))
@@ -45,11 +45,16 @@ def panel(home: CountedHome, names: list[str], by: str, density: bool) -> Answer
     return Answer(columns, question, home.source, warnings=warnings)
 
 
-def _left_out(names: list[str], selection: pl.DataFrame) -> list[str]:
+def _left_out(home: CountedHome, names: list[str], selection: pl.DataFrame) -> list[str]:
     known = selection.filter(pl.col("subreddit").is_in(names))
     reasons = dict(known.select("subreddit", "excluded_reason").rows())
+
+    def shown(name: str) -> str:
+        meant = name not in reasons and home.meant(name)
+        return f"r/{name} (r/{meant}?)" if meant else f"r/{name}"
+
     by_reason = {
-        why: [f"r/{name}" for name in names if reasons.get(name) == reason]
+        why: [shown(name) for name in names if reasons.get(name) == reason]
         for reason, why in WHY_LEFT_OUT.items()
     }
     return [f"Left out: {why} {some(those, 20)}." for why, those in by_reason.items() if those]

@@ -91,18 +91,23 @@ def _write_block(shared: Path, feature: Feature, keys: KeyRange, out: Path) -> n
     block = FeatureBlock.of(
         matrix, np.array(largest), period.min_df, period.max_df, period.reference
     )
+    spoken = np.ones(len(block.keys), bool)
     if feature == "term" and period.min_speakers > 1:
-        wanted = pl.LazyFrame({"key": block.keys[block.kept]})
+        # A term of only one subreddit is in no vector, but can still be searched for.
+        is_repeated = np.bincount(block.column, block.speaker_counts, len(block.keys)) > 1
+        asked = block.kept | (is_repeated & (feature in period.published))
+        wanted = pl.LazyFrame({"key": block.keys[asked]})
         lists = (file.in_weeks("speakers", "key", keys) for file in period.files)
         lists_wanted = (each.join(wanted, "key", "semi").collect() for each in lists)
-        spoken = with_enough(lists_wanted, period.min_speakers, period.sizes.entries)
-        block = replace(block, kept=block.kept & np.isin(block.keys, spoken))
+        enough = with_enough(lists_wanted, period.min_speakers, period.sizes.entries)
+        spoken = np.isin(block.keys, enough)
+        block = replace(block, kept=block.kept & spoken)
     if feature in period.published:
         found = scan([file.with_suffix(".vocabulary") for file in summed]).filter(keys.holds("key"))
         vocabulary = found.unique("key").sort("key").collect()["string"]
         if feature == "author":
             vocabulary = _pseudonyms(vocabulary, period.pseudonym_key)
-        block = replace(block, vocabulary=utf8_buffers(vocabulary))
+        block = replace(block, vocabulary=utf8_buffers(vocabulary), spoken=spoken)
     save_arrays(block, out)
     return np.diff(block.starts)
 

@@ -28,6 +28,7 @@ class FeatureBlock:
     speaker_counts: np.ndarray
     n_subreddits: int
     vocabulary: tuple[np.ndarray, np.ndarray] | None = None  # by column, as offsets and UTF-8
+    spoken: np.ndarray | None = None  # by column, if it has a vocabulary: passes min_speakers
 
     @classmethod
     def of(
@@ -103,9 +104,9 @@ def top_terms(entries: pl.DataFrame, k: int, fewest_speakers: int) -> pl.DataFra
 
 
 def speakers_by_term(block: FeatureBlock, fewest: int) -> pl.DataFrame:
-    """The entries with enough speakers, in the order of their terms."""
-    assert block.vocabulary is not None
-    (chosen,) = np.nonzero((block.speaker_counts >= fewest) & block.kept[block.column])
+    """The entries with enough speakers, in the order of their terms. Their df does not matter."""
+    assert block.vocabulary is not None and block.spoken is not None
+    (chosen,) = np.nonzero((block.speaker_counts >= fewest) & block.spoken[block.column])
     totals = np.bincount(block.column, block.speaker_counts, len(block.keys)).astype(np.int64)
     column = block.column[chosen]
     entries = {

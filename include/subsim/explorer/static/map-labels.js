@@ -5,7 +5,7 @@ const GAP = 2; // pixels around a label
 const MOST_LABELS = 160;
 const MOST_TRIED = 700;
 // A level is named once the screen has this many square pixels for each dot of a map of even density.
-const ROOM = { community: 450, subreddit: 1500 };
+const ROOM = { community: 450, subreddit: 2000 };
 // As in map.css.
 const FONTS = { cluster: ["700 15px", 19], community: ["italic 600 13px", 17], chosen: ["700 15px", 19], marked: ["600 12px", 16], plain: ["12px", 16], faint: ["12px", 16] };
 
@@ -58,9 +58,10 @@ export function* wantedLabels(map, view, isWhole, chosen, marked) {
   if (chosen) yield [chosen, chosen.members ? chosen.kind : "chosen"];
   for (const point of marked) yield [point, "marked"];
   const others = (kind) => map[kind].values().filter((group) => group !== chosen).map((group) => [group, kind]);
-  if (room < ROOM.subreddit || isWhole) yield* others("cluster");
+  const namesClusters = isWhole || room < (map.community.size ? 2 * ROOM.community : ROOM.subreddit);
+  if (namesClusters) yield* others("cluster");
   if (room >= ROOM.community && room < 12 * ROOM.subreddit) {
-    yield* others("community").filter(([group]) => group.members.length < group.members[0].cluster?.members.length);
+    yield* others("community").filter(([group]) => !namesClusters || group.members.length < group.members[0].cluster?.members.length);
   }
   if (room < ROOM.subreddit && map.cluster.size) return;
   for (const point of map.points) if (point !== chosen && !named.has(point)) yield [point, chosen ? "faint" : "plain"];
