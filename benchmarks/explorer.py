@@ -32,7 +32,7 @@ from subsim.periods import month_of, months_between
 from subsim.release import layout
 from subsim.release.candidate import Provenance
 from subsim.release.contracts import WEEKLY_MEASURES
-from subsim.release.parquet import ROW_GROUP, writer_options
+from subsim.release.parquet import ROW_GROUP, SORTED_BY, SORTED_ROW_GROUP, writer_options
 from subsim.release.verdict import Verdict
 from subsim.runtime.tasks import TaskSizes
 from subsim.settings import SHAPING, Settings
@@ -163,7 +163,14 @@ def write_release(output: Path, weeks: int) -> None:
     for number, (table, rows) in enumerate(tables(pa.array(names), words[SUBREDDITS:], weeks)):
         path = layout.table_folder(folder, table) / f"{number:05}.parquet"
         path.parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(rows, path, ROW_GROUP, **writer_options(table, rows.column_names))
+        if sorted_by := {"weekly": "subreddit", "term": "term"}.get(table.split("_")[0]):
+            rows = rows.replace_schema_metadata({SORTED_BY: sorted_by})
+        pq.write_table(
+            rows,
+            path,
+            SORTED_ROW_GROUP if sorted_by else ROW_GROUP,
+            **writer_options(table, rows.column_names),
+        )
         counts[table] = counts.get(table, 0) + len(rows)
     (folder / layout.MATRICES).mkdir()
     for measure in MATRICES:

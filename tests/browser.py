@@ -1,5 +1,6 @@
 """Headless Chromium, and `subsim explore` as a process of its own."""
 
+import itertools
 import json
 import os
 import re
@@ -7,7 +8,10 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -25,9 +29,7 @@ FLAGS = (
     "--disable-sync",
     "--disable-dev-shm-usage",
     "--hide-scrollbars",
-    # WebGL in software, so that the map is drawn as it is for users.
-    "--use-angle=swiftshader",
-    "--enable-unsafe-swiftshader",
+    "--force-prefers-reduced-motion",  # so that the map does not fly from view to view
 )
 
 
@@ -75,10 +77,94 @@ class Browser(webdriver.Chrome):
 
 
 def answered(client, **query):
-    """A weekly chart's data, asked for as the page asks: again while the weeks are indexed."""
-    while (response := client.get("/api/weeks", params=query)).status_code == 202:
-        pass
-    return response.json()
+    """A weekly chart's data."""
+    return client.get("/api/weeks", params=query).json()
+
+
+class Map:
+    """The map page that a browser has open."""
+
+    BOXES = """return [...document.querySelectorAll(".labels a")].map((label) => {
+        const { left, top, right, bottom } = label.getBoundingClientRect();
+        return { text: label.textContent, kind: label.className, left, top, right, bottom };
+    })"""
+
+    def __init__(self, browser, address):
+        self.browser = browser
+        browser.get("about:blank")
+        browser.get(address)
+        self.settle()
+
+    def settle(self):
+        """Wait until the address has the view, which it has once the map is still."""
+        self.browser.until(
+            lambda: "#" in self.browser.current_url and self.labels() and self.heading
+        )
+        return self.view
+
+    @property
+    def view(self):
+        """Its middle across and down, and how much of the map it spans."""
+        return [float(n) for n in self.browser.current_url.partition("#")[2].split("/")]
+
+    def moved(self, action):
+        before = self.view
+        action()
+        self.browser.until(lambda: "#" in self.browser.current_url and self.view != before)
+        return self.view
+
+    def labels(self, *kinds):
+        """They are checked not to overlap."""
+        boxes = self.browser.execute_script(self.BOXES)
+        for a, b in itertools.combinations(boxes, 2):
+            apart = a["right"] <= b["left"] or b["right"] <= a["left"]
+            assert apart or a["bottom"] <= b["top"] or b["bottom"] <= a["top"], (a, b)
+        return [box for box in boxes if not kinds or box["kind"] in kinds]
+
+    def names(self, *kinds):
+        return {box["text"] for box in self.labels(*kinds)}
+
+    @property
+    def heading(self):
+        return "".join(self.browser.texts("#panel h1"))
+
+    def _touch(self, kind, *places):
+        points = [{"x": x, "y": y, "id": n} for n, (x, y) in enumerate(places)]
+        self.browser.execute_cdp_cmd(
+            "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points}
+        )
+
+    def press(self, box, with_finger=False):
+        x, y = (box["left"] + box["right"]) / 2, (box["top"] + box["bottom"]) / 2
+        if with_finger:
+            self._touch("touchStart", (x, y))
+            return self._touch("touchEnd")
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}
+            self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+
+    def pinch(self, times):
+        """Two fingers move apart, about the middle."""
+        area = self.browser.one("#map").rect
+        x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
+        for step, kind in enumerate(["touchStart", "touchMove", "touchMove"]):
+            apart = 40 * times ** (step / 2)
+            self._touch(kind, (x - apart, y), (x + apart, y))
+        self._touch("touchEnd")
+
+
+@contextmanager
+def serving(folder):
+    """The address of a plain file server."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @contextmanager

@@ -124,3 +124,11 @@ def browser():
         pytest.skip("needs chromium and chromedriver on PATH")
     with Browser() as chromium:
         yield chromium
+
+
+@pytest.fixture(scope="session")
+def real_histories(real_data, tmp_path_factory, worker_id):
+    """In a home that the workers share, so the second finds it built."""
+    folder = tmp_path_factory.getbasetemp()
+    home = (folder if worker_id == "master" else folder.parent) / "histories"
+    return Built(home, real_data / "histories", top_n=2000, weekly=False, matrices=[])

@@ -143,6 +143,7 @@ class Toy:
                 [{"day": d, "n_comments": 290, "share": s} for d, s in shares.items()]
             ],
             "subreddits": [subreddits],
+            "phrases": [[{"phrase": "code term", "count": 10, "pmi": 3.0}]],
             "neighbors": [[r for r in neighbors if (r["subreddit"] < "p") == b] for b in (1, 0)],
             "top_terms": [top_terms],
             "tfidf_terms": by_term,
@@ -215,7 +216,7 @@ class Toy:
             last_day=date(2019, 11, 30),
             months=[
                 {"month": "2019-10", "n_comments": 9000, "complete": True},
-                {"month": "2019-11", "n_comments": 7000, "complete": False},
+                {"month": "2019-11", "n_comments": 8000, "complete": False},
             ],
             phrase_list={
                 "id": "0",

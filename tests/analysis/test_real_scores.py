@@ -15,9 +15,8 @@ from command import benchmark
 from corpus import Built, write
 
 
-def test_blend_beats_every_classic_measure_by_a_fifth_on_real_comments(real_data, tmp_path):
-    dumps, labels = real_data / "histories", real_data / "labels"
-    built = Built(tmp_path, dumps, top_n=2000, weekly=False, analysis=False, matrices=[])
+def test_blend_beats_every_classic_measure_by_a_fifth_on_real_comments(real_data, real_histories):
+    built, labels = real_histories, real_data / "labels"
     found = benchmark(built.release.path, labels / "categories.csv", labels / "sidebar_links.csv")
     for score, value in found["blend"].items():
         classic = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]

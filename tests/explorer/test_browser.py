@@ -5,16 +5,18 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
-from browser import exploring
-from toy import MARKUP, NAMES
+from browser import Map, exploring
+from toy import MARKUP
 
 PAGES = {
     "/": ".tiles",
     "/r/python": "#weekly-chart .point",
     f"/r/{MARKUP}": "#weekly-chart .point",
     f"/r/python/vs/{MARKUP}": "#weekly-chart .point",
-    "/map": ".labels span",
-    f"/map?focus={MARKUP}": ".labels span",
+    "/map": ".labels a",
+    f"/map?focus={MARKUP}": ".labels a",
+    f"/about?q={MARKUP}": "#about",
+    "/group?names=python,rust,cooking": "#next table",
     "/releases": "#coverage-chart .point",
 }
 
@@ -48,7 +50,7 @@ def test_search_forgives_and_works_from_the_keyboard(browser, site):
     arrives(browser, f"{site}/r/learnpython")
 
     browser.one("#search").send_keys("sourdoguh")
-    browser.until(lambda: browser.texts(options) == ["r/sourdough"])
+    browser.until(lambda: browser.texts(options) == ["r/sourdough", "“sourdoguh”"])
     browser.one("[role=option]").click()
     arrives(browser, f"{site}/r/sourdough")
 
@@ -56,7 +58,7 @@ def test_search_forgives_and_works_from_the_keyboard(browser, site):
 def test_an_absent_subreddit_says_why(browser, site):
     browser.get(site)
     browser.one("#search").send_keys("Tiny")
-    browser.until(lambda: browser.texts("[role=option] .muted") == ["left out"])
+    browser.until(lambda: browser.texts("[role=option] .muted") == ["left out", "as a topic"])
     browser.one("#search").send_keys(Keys.ENTER)
     assert "it has 3 comments" in browser.one(".problem").text
 
@@ -103,52 +105,52 @@ def test_a_pairs_page(browser, site, toy):
     assert browser.texts(".legendtext") == ["Terms", "Authors"]
 
 
-def test_the_map_is_labelled_zooms_and_opens_a_point(browser, site):
-    def span():
-        low, high = browser.execute_script(
-            "return document.getElementById('map').layout.xaxis.range"
-        )
-        return high - low
+def test_the_map_zooms_by_key_and_finds_a_name_with_no_new_page(browser, site, release):
+    page = Map(browser, f"{site}/map")
+    assert {"food", "sport", f"code, {MARKUP}"} <= page.names("cluster")
+    whole = page.view
+    assert page.moved(lambda: browser.one("#map").send_keys("+"))[2] < 0.7 * whole[2]
+    assert page.moved(browser.one("[data-key='0']").click) == whole
 
-    browser.get(f"{site}/map")
-    browser.until(
-        lambda: {"food", "sport", f"code, {MARKUP}"} <= set(browser.texts(".labels span"))
+    browser.execute_script("window.stayed = true")
+    page.moved(lambda: browser.one("#search").send_keys("r/Hockey", Keys.ENTER))
+    assert page.heading == "r/hockey" and "focus=hockey" in browser.current_url
+    assert browser.execute_script("return window.stayed")
+    wanted = [name for name in release.neighbors("hockey").neighbor if name != "afterdark"]
+    assert browser.texts("#neighbors div a") == [f"r/{name}" for name in wanted]
+    assert browser.texts("#neighbors .reason")[0].startswith(f"Both say {MARKUP} sport, sport term")
+    assert "focus=hockey" in browser.find_element("link text", "Permanent link").get_attribute(
+        "href"
     )
-    drawn = browser.execute_script("return document.getElementById('map').data[0]")
-    assert (drawn["type"], len(drawn["x"])) == ("scattergl", len(NAMES) - 1)
-    assert len(set(drawn["marker"]["color"])) == 4
-    whole = span()
-    browser.one("#map").send_keys("+")
-    browser.until(lambda: span() < 0.7 * whole)
-    browser.one("[data-key='0']").click()
-    browser.until(lambda: span() == pytest.approx(whole))
-
-    browser.one("#locate").send_keys("hockey", Keys.ENTER)
-    browser.until(
-        lambda: "focus" in browser.current_url and "r/hockey" in browser.texts(".labels span")
-    )
-    assert browser.texts(".legend h2") == ["sport"]
-    ActionChains(browser).move_to_element(browser.one("#map")).perform()
-    assert "r/hockey" in browser.one(".hovertext").text
-    ActionChains(browser).click().perform()
+    browser.find_element("link text", "Open its page").click()
     arrives(browser, f"{site}/r/hockey")
 
 
 def test_map_labels_follow_a_drag_and_a_scroll_and_hover_text_stays_text(browser, site):
-    def place():
-        script = "return document.querySelector('.labels .strong').getBoundingClientRect().x"
-        return browser.execute_script(script)
+    page, canvas = Map(browser, f"{site}/map?focus={MARKUP}"), browser.one("#map")
 
-    browser.get(f"{site}/map?focus={MARKUP}")
-    browser.one(".labels span")
-    start, canvas = place(), browser.one("#map")
+    def place():
+        return page.labels("chosen")[0]["left"]
+
+    start = place()
     ActionChains(browser).move_to_element(canvas).perform()
-    assert f"r/{MARKUP}" in browser.one(".hovertext").text
+    assert f"r/{MARKUP}" in browser.one(".tip").text
     ActionChains(browser).click_and_hold().move_by_offset(40, 0).move_by_offset(40, 0).perform()
     browser.until(lambda: place() == pytest.approx(start + 80, abs=2))
     ActionChains(browser).release().perform()
     ActionChains(browser).scroll_from_origin(ScrollOrigin(canvas, 0, 0), 0, -200).perform()
     browser.until(lambda: place() > start + 84)
+
+
+def test_one_box_takes_a_topic_and_several_names(browser, site):
+    browser.get(site)
+    browser.one("#search").send_keys("cooking, hock")
+    browser.until(lambda: browser.texts("[role=option] span:first-child") == ["r/hockey"])
+    browser.one("#search").send_keys(Keys.ENTER)
+    arrives(browser, f"{site}/group?names=cooking,hockey")
+    browser.one("#search").send_keys("cooking")
+    browser.with_text("as a topic").click()
+    arrives(browser, f"{site}/about?q=cooking")
 
 
 def test_the_releases_page(browser, site, release):

@@ -3,16 +3,21 @@
 import csv
 import io
 import random
-from datetime import UTC, datetime
-from threading import Event
+import re
+import shutil
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
 
 import subsim
 from browser import answered
-from subsim.explorer import weekly_charts
+from corpus import Built, comment, write
+from subsim.errors import SubsimError
+from subsim.explorer import charts
 from subsim.explorer.app import create_app
+from subsim.release.candidate import MonthCoverage
 from subsim.release.catalog import Catalog, Entry, Withdrawal
 from toy import FORMULA, NAMES, WEEKS, Toy
 
@@ -43,7 +48,16 @@ def test_suggestions(client, typed, suggested):
 
 @pytest.mark.parametrize(
     "path",
-    ["/", "/r/baking", "/r/baking/neighbors.csv", "/map?cluster=1", "/api/map", "/r/afterdarc"],
+    [
+        "/",
+        "/r/baking",
+        "/r/baking/neighbors.csv",
+        "/r/baking/neighbors.json",
+        "/api/map.json",
+        "/group?names=baking",
+        "/about?q=afterd",
+        "/r/afterdarc",
+    ],
 )
 def test_an_adult_subreddit_is_hidden_until_asked_for(client, path):
     assert "afterdark" not in client.get(path).text
@@ -54,6 +68,7 @@ def test_the_csv_has_every_neighbour_and_no_formula(client, release):
     response = client.get("/r/python/neighbors.csv?measure=term")
     rows = list(csv.DictReader(io.StringIO(response.text)))
     wanted = release.neighbors("python", "term", None)
+    assert response.headers["content-disposition"].endswith(f"python-term-{release.id}.csv")
     assert FORMULA in list(wanted["neighbor"])
     assert [row["neighbor"] for row in rows] == list(wanted["neighbor"].replace(FORMULA, "'=1+1"))
     assert [float(row["score"]) for row in rows] == list(wanted["score"])
@@ -70,34 +85,156 @@ def test_weekly_charts_equal_the_tables(toy, client):
     for a, b in [("rust", "python"), *(rng.sample(NAMES, 2) for _ in range(25))]:
         own = answered(client, subreddit=a)
         pair = answered(client, subreddit=a, neighbor=b)
-        rows = [sizes.get((week, a), {}) for week in WEEKS]
-        assert own["weeks"] == [str(week) for week in WEEKS]
+        weeks = [week for week in WEEKS if (week, a) in sizes]
+        rows, both = [sizes[week, a] for week in weeks], [w for w in weeks if (w, b) in sizes]
+        assert pair["days"] == [str(week) for week in both]
+        assert own["days"] == [str(week) for week in weeks]
+        assert own["places"] == list(map(WEEKS.index, weeks))
         assert own["n_comments"] == [row.get("n_comments") for row in rows]
         assert own["partial"] == [row.get("partial", False) for row in rows]
         for measure in ("term", "author"):
             means = [row.get(f"mean_{measure}") for row in rows]
-            assert own["lines"].get(measure, [0] * 9) == pytest.approx(means, abs=1e-5)
-            alike = [scores.get((week, measure, frozenset((a, b)))) for week in WEEKS]
-            assert pair["lines"].get(measure, [None] * 9) == pytest.approx(alike, abs=1e-5)
+            assert own["lines"].get(measure, [0] * len(weeks)) == pytest.approx(means, abs=1e-5)
+            alike = [scores.get((week, measure, frozenset((a, b)))) for week in both]
+            assert pair["lines"].get(measure, [None] * len(both)) == pytest.approx(alike, abs=1e-5)
 
 
-def test_a_chart_is_pending_while_the_weeks_are_indexed_and_a_failure_is_retried(
-    toy_output, monkeypatch
-):
-    client, full_disk = TestClient(create_app(toy_output)), Event()
+def test_a_chart_says_which_weeks_it_lacks_and_why(client):
+    floor = "10 comments and a place among the 2,000 largest"
+    assert (
+        f"The rest fell in weeks when it lacked {floor}"
+        in answered(client, subreddit="baking")["note"]
+    )
+    assert (
+        "never measured in the same week"
+        in answered(client, subreddit="tiny", neighbor="rust")["note"]
+    )
+    apart = answered(client, subreddit="placeholders", neighbor="rust")["note"]
+    assert (
+        apart
+        == "Both were measured in 8 weeks, and in none was either among the other’s neighbours."
+    )
 
-    def fail(*_):
-        full_disk.wait(60)
-        raise OSError(28, "No space left on device")
 
-    with monkeypatch.context() as patch:
-        patch.setattr(weekly_charts, "WeekIndex", fail)
-        patch.setattr(weekly_charts, "WAIT_SECONDS", 0.01)
-        assert client.get("/api/weeks?subreddit=python").status_code == 202
-        full_disk.set()
-    assert "No space left" in answered(client, subreddit="python")["error"]
-    assert len(answered(client, subreddit="python")["weeks"]) == len(WEEKS)
-    assert answered(client, subreddit="tiny", neighbor="python")["weeks"] == []
+def test_long_gaps_are_shortened():
+    mondays = [WEEKS[0], WEEKS[1], WEEKS[3], WEEKS[3] + timedelta(weeks=300)]
+    axis = charts.day_axis(mondays, 7)
+    assert (axis["places"], axis["is_shortened"]) == ([0, 1, 3, 7], True)
+    held = ("2006-02", "2015-11", "2016-01")
+    about = SimpleNamespace(
+        months=[MonthCoverage(month=m, n_comments=5, complete=True) for m in held]
+    )
+    assert charts.coverage(about)["months"] == [
+        "2006-02",
+        "2006-03 to 2015-10",
+        "2015-11",
+        "2015-12",
+        "2016-01",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "target"),
+    [
+        ("r/Python", "/r/python"),
+        ("tiny", "/r/tiny"),
+        ("r/pyhton", "/r/pyhton"),
+        ("pyhton", "/about?q=pyhton"),
+        ("climate change", "/about?q=climate+change"),
+        ("python, Rust", "/group?names=python,rust"),
+        ("r/python+rust", "/group?names=python,rust"),
+        ("python and rust", "/group?names=python,rust"),
+        ("r/python r/nowhere", "/group?names=python,nowhere"),
+        ("https://www.reddit.com/r/rust/top/?t=all", "/r/rust"),
+        (" ", "/"),
+    ],
+)
+def test_the_search_box_tells_names_topics_and_groups_apart(client, typed, target):
+    found = client.get("/search", params={"q": typed}, follow_redirects=False)
+    assert found.headers["location"] == target
+
+
+def test_a_topics_page_has_the_answer_of_about_and_names_like_it(sample_output):
+    client, release = TestClient(create_app(sample_output)), subsim.open_release(sample_output)
+    listed = re.findall(
+        r'class="subreddit" href="/r/(\w+)"', client.get("/search?q=Cast iron").text
+    )
+    assert listed == list(release.about("cast iron", 15).subreddit) and "cooking" in listed
+    assert 'href="/r/mountainbiking"' in client.get("/search?q=mountain biking").text
+
+
+def test_a_groups_page_has_its_links_and_what_to_read_next(client, release):
+    page = client.get("/group?names=python,rust,cookng").text
+    links, then = page.split('id="links"')[1].split('id="next"')
+    assert 'href="/r/python/vs/rust"' in links and "Both say " in links
+    assert len(re.findall("because of", then)) == len(release.recommend(["python", "rust"], 15))
+    assert '<a href="/group?names=python,rust,cooking">r/cooking</a>?' in page
+
+
+@pytest.mark.parametrize(
+    ("path", "mended"),
+    [
+        ("/search?q=rsut&beside=python", "/r/python/vs/rust"),
+        ("/r/pyhton/vs/rust", "/r/python/vs/rust"),
+        ("/search?q=hokey&on_map=true", "/map?focus=hockey"),
+        ("/r/pyhton?measure=term", "/r/python?measure=term"),
+    ],
+)
+def test_did_you_mean_keeps_to_the_task(client, path, mended):
+    assert f'class="subreddit" href="{mended}"' in client.get(path).text
+
+
+def test_a_name_is_suggested_before_a_look_alike_and_for_a_tiny_typo(tmp_path):
+    sizes = {"askreddit": 200, "askseddit": 2, "askredit": 3, "teenagers": 9, "ween": 30}
+    rows = [comment(f"{name}{n}", name) for name, size in sizes.items() for n in range(size)]
+    quick = {"measures": "term", "min_comments": 3, "weekly": False, "analysis": False}
+    built = Built(tmp_path, write(tmp_path / "all_comments.jsonl", rows), **quick)
+    client = TestClient(create_app(built.settings.output))
+    assert [row["subreddit"] for row in client.get("/api/suggest?q=teen").json()] == ["teenagers"]
+    for typo in ("askseddit", "askredit"):
+        page = client.get(f"/r/{typo}").text
+        assert 'href="/r/askreddit"' in page.split("Did you mean")[1][:200]
+
+
+def test_advice_on_dates_gives_all_that_it_would_take(tmp_path):
+    rows = [comment(f"now{n}", "alpha", time="2019-10-15") for n in range(12)]
+    rows += [
+        comment(f"then{n}", "small" if n < 2 else "large", time="2019-08-15") for n in range(14)
+    ]
+    quick = {"measures": "term", "from_date": "2019-10-01", "weekly": False, "analysis": False}
+    Built(tmp_path, write(tmp_path / "all_comments.jsonl", rows), **quick)
+    for name, advice in {
+        "large": "It has 12 comments at other times. Widen `--from-date` to bring it in",
+        "small": "Widen `--from-date` and give `--min-comments 2` to bring it in",
+    }.items():
+        with pytest.raises(SubsimError, match=advice):
+            subsim.open_release(tmp_path).neighbors(name)
+
+
+def test_unlisted_names_its_floor(release):
+    def why(a, b):
+        return {each.measure: each.why_unlisted for each in release.explain(a, b).measures}
+
+    assert why("python", "soccer")["term"] == "not in the first 6"
+    silent = why("python", "placeholders")
+    assert (silent["term"], silent["author"]) == ("no positive score", "under 3 shared authors")
+
+
+def test_home_and_releases_give_the_same_totals(client, release):
+    included = f"{release.table('subreddits').query('included').n_comments.sum():,}"
+    assert f"with {included} of the 17,000 comments held" in client.get("/").text
+    assert all(total in client.get("/releases").text for total in (included, "17,000"))
+
+
+@pytest.mark.parametrize(
+    "path", ["/r/python/", "/r/python/vs/rust/", "/map/?focus=rust", "/releases/"]
+)
+def test_a_trailing_slash_changes_nothing(client, path):
+    found = client.get(path)
+    assert (found.status_code, found.text) == (
+        200,
+        client.get(re.sub(r"/(\?|$)", r"\1", path)).text,
+    )
 
 
 def test_a_new_latest_shows_with_no_restart_and_old_links_keep_working(toy, tmp_path):
@@ -125,6 +262,13 @@ def test_a_withdrawn_release_says_so(toy, tmp_path):
     assert "A bad dump." in TestClient(create_app(tmp_path)).get("/r/python").text
     with pytest.warns(UserWarning, match="withdrawn. A bad dump"):
         subsim.open_release(tmp_path, release)
+
+    Toy(1).publish(tmp_path)
+    shutil.rmtree(tmp_path / "releases" / release)
+    client = TestClient(create_app(tmp_path))
+    pruned, unknown = (client.get(f"/r/python?release={each}") for each in (release, "2019-1"))
+    assert pruned.status_code == 410 and "have since been removed. A bad dump." in pruned.text
+    assert unknown.status_code == 404 and str(tmp_path) not in pruned.text + unknown.text
 
 
 def test_optional_tables_leave_a_word_of_why(toy, tmp_path):
@@ -174,7 +318,7 @@ def test_no_path_reaches_outside_the_release(toy, tmp_path):
         "/?release=../private/latest",
         f"/?release={tmp_path}/private/latest",
         "/releases/report?release=..%2F..%2Fprivate%2Flatest",
-        "/api/map?release=..",
+        "/api/map.json?release=..",
         "/static/..%2Fapp.py",
         "/static/%2e%2e/templates/base.html",
         "/r/..%2F..%2Fmanifest.json",

@@ -44,6 +44,7 @@ def test_it_is_small_and_reads_a_release(operator, sample_output):
         "recommend python cooking": "r/baking",
         "about compiler": "r/rust",
         "axis python:rust": "Most like r/rust",
+        "export --site site --zip release.zip --csv tables": "Wrote the site",
         "releases": "latest",
         "verify": "every file matches",
         "diff latest latest": "Both are the same release",

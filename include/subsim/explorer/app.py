@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
+from importlib import import_module
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Resp
 from subsim.errors import SubsimError
 from subsim.explorer import data, pages, search
 from subsim.explorer.opened import OpenRelease
-from subsim.explorer.visit import ServerVisit
+from subsim.explorer.visit import TEMPLATES, ServerVisit
 from subsim.reader.snapshot import AbsentSubreddit, RemovedRelease
 
 OPEN_RELEASES = 3
@@ -39,6 +40,7 @@ def create_app(output: Path, release: str = "latest", guards: Sequence[Depends] 
     app.state.open_folder = lru_cache(OPEN_RELEASES)(OpenRelease)
     for router in ROUTERS:
         app.include_router(router)
+    _prepare()
     app.get("/static/{name}")(_asset)
     app.get("/{anything:path}")(_not_found)
     app.exception_handler(AbsentSubreddit)(_absent)
@@ -46,6 +48,14 @@ def create_app(output: Path, release: str = "latest", guards: Sequence[Depends] 
     app.exception_handler(RequestValidationError)(_bad_query)
     app.middleware("http")(_add_headers)
     return app
+
+
+def _prepare() -> None:
+    """Do at the start what the first page would otherwise wait for."""
+    for module in ("pandas", "rapidfuzz.process", "icu4py.breakers"):  # pyarrow imports pandas
+        import_module(module)
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
 
 
 def _asset(request: Request, name: str) -> Response:

@@ -22,7 +22,7 @@ def _places(days: Sequence[date], step: int) -> list[int]:
     return list(accumulate(steps, initial=0))[: len(days)]
 
 
-def _axis(days: Sequence[date], step: int) -> dict[str, Any]:
+def day_axis(days: Sequence[date], step: int) -> dict[str, Any]:
     places = _places(days, step)
     is_shortened = bool(days) and places[-1] * step < (days[-1] - days[0]).days
     return {"days": list(map(str, days)), "places": places, "is_shortened": is_shortened}
@@ -39,7 +39,7 @@ def _series(weeks: list[date], partial: list[bool], lines: Lines, note: str) -> 
         for measure, values in lines.items()
         if any(values.values())
     }
-    return _axis(weeks, 7) | {"partial": partial, "lines": rounded, "note": note}
+    return day_axis(weeks, 7) | {"partial": partial, "lines": rounded, "note": note}
 
 
 def _floor(release: OpenRelease) -> str:
@@ -121,4 +121,4 @@ def completeness(release: OpenRelease) -> dict[str, Any] | None:
     """The days that have an estimate."""
     rows = [row for row in release.optional("completeness") if row["share"] is not None]
     shares = {"shares": [row["share"] for row in rows]}
-    return _axis([row["day"] for row in rows], 1) | shares if rows else None
+    return day_axis([row["day"] for row in rows], 1) | shares if rows else None

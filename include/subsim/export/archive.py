@@ -28,13 +28,13 @@ def _table_file(table: str) -> str:
 
 def _merge(table: str, files: list[Path], out: Path) -> Path:
     """A row group at a time. Small ones are joined, and the order of rows is kept."""
-    schema = pq.read_schema(files[0])
+    schema = pq.read_schema(files[0]).remove_metadata()  # which tells of one file only
     with pq.ParquetWriter(out, schema, **writer_options(table, schema.names)) as writer:
         held = schema.empty_table()
         for file in files:
             with pq.ParquetFile(file) as parquet:
                 for batch in parquet.iter_batches(ROW_GROUP):
-                    held = pa.concat_tables([held, pa.table(batch)])
+                    held = pa.concat_tables([held, pa.table(batch).cast(schema)])
                     if len(held) >= ROW_GROUP:
                         writer.write_table(held)
                         held = schema.empty_table()

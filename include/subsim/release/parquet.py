@@ -5,6 +5,8 @@ from typing import Any
 from subsim.release.contracts import CONTRACTS
 
 ROW_GROUP = 16_384
+SORTED_ROW_GROUP = 2 * ROW_GROUP  # a look-up reads only one, so a short footer matters more
+SORTED_BY = b"sorted_by"  # in a file's metadata: the text column by which all its rows are sorted
 
 
 def writer_options(table: str, columns: list[str]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def is_stale(plan: Plan) -> bool:
 
 def _gather(table: str, files: list[Path], names: list[str], out: Path, number: str) -> Path:
     rows = scan(files).filter(pl.col("subreddit").is_between(pl.lit(names[0]), pl.lit(names[-1])))
-    return write_table(rows.collect().sort("subreddit", maintain_order=True), table, out, number)
+    return write_table(rows.collect(), table, out, number, sort_by="subreddit")
 
 
 def _tasks(plan: Plan, year: Year, out: Path) -> list[Task[Path]]:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subsim.release.contracts import CONTRACTS
-from subsim.release.parquet import ROW_GROUP, writer_options
+from subsim.release.parquet import ROW_GROUP, SORTED_BY, SORTED_ROW_GROUP, writer_options
 from subsim.store.durable import replacing
 
 
@@ -44,13 +44,23 @@ def scan(paths: Path | Sequence[Path], file_column: str | None = None, **how: An
     )
 
 
-def write_table(rows: pl.DataFrame, name: str, folder: Path, number: int | str = 0) -> Path:
+def write_table(
+    rows: pl.DataFrame, name: str, folder: Path, number: int | str = 0, sort_by: str | None = None
+) -> Path:
     """Write one file of a published table, in its contract's schema."""
     schema = CONTRACTS[name].schema
+    if sort_by:
+        rows = rows.sort(sort_by, maintain_order=True)
+        schema = schema.with_metadata({SORTED_BY: sort_by})
     table = rows.select(schema.names).to_arrow().cast(schema)
     path = part(folder, name, number)
     with replacing(path) as unfinished:
-        pq.write_table(table, unfinished, ROW_GROUP, **writer_options(name, schema.names))
+        pq.write_table(
+            table,
+            unfinished,
+            SORTED_ROW_GROUP if sort_by else ROW_GROUP,
+            **writer_options(name, schema.names),
+        )
     return path
 
 

@@ -52,7 +52,7 @@ def _write_term_speakers(folder: Path, block: Path, number: int) -> list[Path]:
     entries = speakers_by_term(load_block(block), TOP_TERM_SPEAKERS)
     names = scan(members_file(folder)).collect()["subreddit"]
     table = entries.with_columns(subreddit=names.gather(entries["row"]))
-    return [write_table(table, "term_speakers", folder, number)]
+    return [write_table(table, "term_speakers", folder, number, sort_by="term")]
 
 
 def table_tasks(

@@ -104,7 +104,7 @@ def top_terms(entries: pl.DataFrame, k: int, fewest_speakers: int) -> pl.DataFra
 
 
 def speakers_by_term(block: FeatureBlock, fewest: int) -> pl.DataFrame:
-    """The entries with enough speakers, in the order of their terms. Their df does not matter."""
+    """The entries with enough speakers. Their df does not matter."""
     assert block.vocabulary is not None and block.spoken is not None
     (chosen,) = np.nonzero((block.speaker_counts >= fewest) & block.spoken[block.column])
     totals = np.bincount(block.column, block.speaker_counts, len(block.keys)).astype(np.int64)
@@ -115,4 +115,4 @@ def speakers_by_term(block: FeatureBlock, fewest: int) -> pl.DataFrame:
         "speakers": block.speaker_counts[chosen],
         "all_speakers": totals[column],
     }
-    return pl.DataFrame(entries).sort("term", maintain_order=True)
+    return pl.DataFrame(entries)

@@ -65,8 +65,20 @@ export function painter(canvas, map) {
     });
   }
 
+  function leaders(view, labels) {
+    Object.assign(context, { strokeStyle: color("muted"), lineWidth: 0.75, globalAlpha: 0.8 });
+    context.setLineDash([2, 2]);
+    context.beginPath();
+    for (const { thing, left, top, right, bottom } of labels.filter((label) => label.isAway)) {
+      const [x, y] = view.apply([thing.x, thing.y]);
+      context.moveTo(x, y);
+      context.lineTo(Math.min(Math.max(x, left), right), Math.min(Math.max(y, top), bottom));
+    }
+    context.stroke();
+  }
+
   // `marked` are the chosen group's members, or the chosen subreddit's neighbours.
-  return function paint(view, chosen, marked) {
+  return function paint(view, chosen, marked, labels) {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     context.reset();
@@ -81,6 +93,7 @@ export function painter(canvas, map) {
     }
     const subreddit = chosen?.kind === "focus" ? [chosen] : [];
     if (subreddit.length) links(view, chosen, marked);
+    leaders(view, labels);
     context.globalAlpha = 1;
     context.fillStyle = color("ink");
     dots(subreddit, view, 3);

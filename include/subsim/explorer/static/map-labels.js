@@ -20,14 +20,18 @@ function size(thing, style) {
   return [thing.widths[style], FONTS[style][1]];
 }
 
-// Top left corners to try: a group's name lies across its middle, and a subreddit's beside its dot.
-function corners(map, view, thing, [width, height], insists) {
+// Top left corners to try. A group's name lies across its middle, and a subreddit's beside its dot.
+// One that is wanted badly may stand further off, and then a thin line leads to it.
+function* corners(map, view, thing, [width, height], insists) {
   const [x, y] = view.apply([thing.x, thing.y]);
-  if (thing.members) return [0, -1, 1].map((line) => [x - width / 2, y + (line - 0.5) * (height + 2 * GAP)]);
-  const r = radius(map, view, thing) + GAP;
-  const [right, left, above, below] = [x + r, x - r - width, y - r - height, y + r];
-  const near = [[x - width / 2, above], [right, y - height / 2], [x - width / 2, below], [left, y - height / 2]];
-  return insists ? [...near, [right, above], [right, below], [left, above], [left, below]] : near.slice(0, 2);
+  if (thing.members) return yield* [0, -1, 1].map((line) => [x - width / 2, y + (line - 0.5) * (height + 2 * GAP)]);
+  for (const away of insists ? [0, 20, 40] : [0]) {
+    const r = radius(map, view, thing) + GAP + away;
+    const [right, left, above, below] = [x + r, x - r - width, y - r - height, y + r];
+    const sides = [[x - width / 2, above], [right, y - height / 2], [x - width / 2, below], [left, y - height / 2]];
+    const all = [...sides, [right, above], [right, below], [left, above], [left, below]];
+    yield* all.slice(0, insists ? 8 : 2).map((corner) => [...corner, away > 0]);
+  }
 }
 
 // Those of the wanted [thing, style] pairs that find room, first come first served.
@@ -42,11 +46,12 @@ export function place(map, view, wanted, [width, height], taken = []) {
     const [w, h] = size(thing, style);
     const fits = ([left, top]) =>
       top >= 0 && top + h <= height && boxes.every((box) => left > box.right + GAP || left + w + GAP < box.left || top > box.bottom + GAP || top + h + GAP < box.top);
-    const inside = ([left, top]) => [Math.round(Math.min(Math.max(left, GAP), width - w - GAP)), Math.round(top)];
+    const inside = ([left, top, isAway]) => [Math.round(Math.min(Math.max(left, GAP), width - w - GAP)), Math.round(top), isAway];
     const corner = corners(map, view, thing, [w, h], style === "marked" || style === "chosen").map(inside).find(fits);
     if (!corner) continue;
-    boxes.push({ left: corner[0], top: corner[1], right: corner[0] + w, bottom: corner[1] + h });
-    placed.push({ thing, style, corner });
+    const [left, top, isAway] = corner;
+    boxes.push({ left, top, right: left + w, bottom: top + h });
+    placed.push({ thing, style, isAway, ...boxes.at(-1) });
   }
   return placed;
 }
@@ -70,15 +75,22 @@ export function* wantedLabels(map, view, isWhole, chosen, marked) {
 // Labels are links, which are kept from frame to frame so that a press on one is not lost.
 export function labeller(layer, linkTo) {
   let shown = new Map();
+  // A pinch would stop if the label under one of its fingers left the page, so that is only hidden.
+  const touched = new Set();
+  const drop = (label) => (touched.has(label) ? (label.hidden = true) : label.remove());
+  layer.addEventListener("touchstart", (event) => touched.add(event.target), { passive: true });
+  for (const ending of ["touchend", "touchcancel"]) {
+    layer.addEventListener(ending, ({ target }) => touched.delete(target) && target.hidden && target.remove());
+  }
   return function show(placed) {
     const next = new Map();
-    for (const { thing, style, corner } of placed) {
+    for (const { thing, style, left, top } of placed) {
       const label = shown.get(thing) ?? layer.appendChild(linkTo(thing, thing.text));
       Object.assign(label, { className: style, tabIndex: -1, draggable: false });
-      label.style.cssText = `translate: ${corner[0]}px ${corner[1]}px; --hue: ${thing.hue}`;
+      label.style.cssText = `translate: ${left}px ${top}px; --hue: ${thing.hue}`;
       next.set(thing, label);
     }
-    for (const [thing, label] of shown) if (!next.has(thing)) label.remove();
+    for (const [thing, label] of shown) if (!next.has(thing)) drop(label);
     shown = next;
   };
 }

@@ -39,7 +39,8 @@ load(element, (data) => {
   const zoom = d3.zoom().clickDistance(4);
   const surface = d3.select(element);
   const tree = d3.quadtree(map.points, (point) => point.x, (point) => point.y);
-  let view = framing(map.points);
+  const mainland = core(map.points, 0.995);
+  let view = framing(mainland);
   let whole = view.k; // the zoom that shows all of it
   let lastSides = sides();
   let chosen;
@@ -67,18 +68,19 @@ load(element, (data) => {
       const { offsetLeft: left, offsetTop: top, offsetWidth, offsetHeight } = buttons;
       const underButtons = { left, top, right: left + offsetWidth, bottom: top + offsetHeight };
       const isWhole = view.k < 1.5 * whole;
-      paint(view, chosen, marked);
-      showLabels(place(map, view, wantedLabels(map, view, isWhole, chosen, marked), sides(), [underButtons]));
+      const labels = place(map, view, wantedLabels(map, view, isWhole, chosen, marked), sides(), [underButtons]);
+      paint(view, chosen, marked, labels);
+      showLabels(labels);
     });
   }
 
   // A subreddit is shown at the zoom that names most of its neighbours.
   function bestView() {
-    if (!chosen) return framing(map.points);
+    if (!chosen) return framing(mainland);
     if (chosen.members) return framing(core(chosen.members, 0.9), 50);
     const wanted = [[chosen, "chosen"], ...marked.map((point) => [point, "marked"])];
     const views = d3.range(1, 12).map((step) => centred(chosen.x, chosen.y, whole * 1.5 ** step));
-    const named = views.map((each) => place(map, each, wanted, sides()).length);
+    const named = views.map((each) => d3.sum(place(map, each, wanted, sides()), (label) => (label.isAway ? 0.5 : 1)));
     return views[marked.length ? named.lastIndexOf(Math.max(...named)) : 3];
   }
 
@@ -113,7 +115,7 @@ load(element, (data) => {
 
   function remember() {
     const figures = [...view.invert(sides().map((side) => side / 2)), Math.min(...sides()) / view.k];
-    history.replaceState(null, "", `#${figures.map((figure) => figure.toFixed(5)).join("/")}`);
+    history.replaceState(null, "", `#${figures.map((figure) => figure.toFixed(7)).join("/")}`);
     // The links for a permanent address, and for adult subreddits, lead to this same view.
     for (const link of document.querySelectorAll("a[data-here]")) link.href = addressOf(chosen, link.href) + location.hash;
   }
@@ -139,12 +141,12 @@ load(element, (data) => {
     const moving = surface.transition().duration(FLIGHT / 2);
     if (key in ZOOMS) moving.call(zoom.scaleBy, ZOOMS[key]);
     else if (key in PANS) moving.call(zoom.translateBy, ...PANS[key].map((step) => (120 * step) / view.k));
-    else moving.call(zoom.transform, framing(map.points));
+    else moving.call(zoom.transform, framing(mainland));
   }
 
   function resized() {
     const middle = view.invert(lastSides.map((side) => side / 2));
-    whole = framing(map.points).k;
+    whole = framing(mainland).k;
     lastSides = sides();
     zoom.scaleExtent([whole / 2, whole * DEEPEST]);
     surface.call(zoom.transform, centred(...middle, view.k));
