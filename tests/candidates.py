@@ -65,6 +65,7 @@ def draft(seed=0, names=NAMES, top_k=100):
     ]
     tiny = {"subreddit": "tiny", "n_comments": 1, "n_authors": 1, "comments_rank": len(names) + 1}
     subreddits.append(tiny | CLEAN | {"included": False, "excluded_reason": "nsfw"})
+    subreddits = [row | {"n_comments_held": row["n_comments"]} for row in subreddits]
     kept = 100 * len(names) + 1 + 3 + 4
     comments = {column.name: 1 for column in DROPPED} | {
         "source": "RC_2019-10.zst",

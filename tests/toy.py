@@ -118,6 +118,7 @@ class Toy:
                 "adult": name in ("afterdark", "adultsonly"),
                 "included": reason is None,
                 "excluded_reason": reason,
+                "n_comments_held": size or 25,
             }
             for name, (reason, size) in sorted(sizes.items())
         ]
@@ -205,7 +206,12 @@ class Toy:
     def publish(self, output, link="latest", without=(), empty=None, matrices=None, **settings):
         """Write the release, less the tables in `without`, and point the link at it."""
         defaults = Settings().model_dump(mode="json", include=set(SHAPING))
-        chosen = {"measures": MEASURES, "top_k": TOP_K, "top_n": len(NAMES)}
+        chosen = {
+            "measures": MEASURES,
+            "top_k": TOP_K,
+            "top_n": len(NAMES),
+            "from_date": "2019-10-01",
+        }
         provenance = Provenance(
             fingerprint=f"{self.seed:010x}",
             code_version="0.1.0",

@@ -25,6 +25,9 @@ def clusters(real_histories):
 @pytest.fixture(params=["desktop", "phone"])
 def is_phone(request, browser):
     phone = request.param == "phone"
+    browser.switch_to.new_window(
+        "tab"
+    )  # after a pinch, Chromium sends a tab's next page no touches
     browser.resize(*((390, 800, 2) if phone else (1280, 800)))
     browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
     yield phone

@@ -149,6 +149,7 @@ def test_subreddits(case):
             "language": None,
             "included": name in expected.names,
             "excluded_reason": None if name in expected.names else "below_top_n",
+            "n_comments_held": sizes[name],
         }
         for name in sorted(sizes)
     ]

@@ -4,6 +4,7 @@ import os
 import shutil
 from datetime import date
 
+import polars as pl
 import pytest
 
 import oracle
@@ -211,3 +212,19 @@ def test_status(first, build, tmp_path):
         first.release.id,
     )
     assert "Missing months: 2020-01 to 2020-02" in found.lines()
+
+
+def test_weeks_are_published_by_year_and_a_refresh_rewrites_only_its_own(tmp_path):
+    quick = {"measures": "term", "analysis": False, "min_comments": 1, "phrase_min_count": 10**6}
+    dumps = write_months(tmp_path / "dumps", generate(0, 400, "2019-11-01", "2020-02-01"))
+    first = Built(tmp_path, dumps, **quick)
+    second = Built(
+        tmp_path, write_months(dumps, generate(1, 99, "2020-02-01", "2020-03-01")), **quick
+    )
+    for table in ("weekly_subreddits", "weekly_neighbors"):
+        old, new = (
+            sorted((each.release.path / "data" / table).iterdir()) for each in (first, second)
+        )
+        assert [a.samefile(b) for a, b in zip(old, new, strict=True)] == [True, False]
+        assert all(pl.read_parquet(file)["subreddit"].is_sorted() for file in new)
+    assert second.jobs["weekly_similarity: sorting by subreddit"] == 2

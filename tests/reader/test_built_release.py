@@ -53,7 +53,7 @@ def test_every_page_shows(sample_output, built):
     paths = [
         "/",
         "/map",
-        "/api/map",
+        "/api/map.json",
         "/releases",
         "/releases/report",
         "/releases/readme",

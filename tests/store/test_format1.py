@@ -90,8 +90,17 @@ def test_its_release_verifies_diffs_and_opens(home):
 
     client = TestClient(create_app(output, old.id))
     pages = ["", "r/cooking", "r/cooking/vs/baking", "r/cooking/neighbors.csv", "map", "releases"]
-    for page in [*pages, "api/map", "api/suggest?q=coo", f"api/weeks?subreddit={weekly}"]:
+    for page in [*pages, "api/map.json", "api/suggest?q=coo", f"api/weeks?subreddit={weekly}"]:
         assert client.get(f"/{page}").status_code == 200, page
+    assert client.get("/group?names=cooking,baking").status_code == 200
+    assert "too old to list the people" in client.get("/about?q=flour").text
+    other = old.table("weekly_neighbors", subreddit=weekly, measure="term").iloc[0]
+    chart = client.get(
+        "/api/weeks", params={"subreddit": weekly, "neighbor": other.neighbor}
+    ).json()
+    assert chart["lines"]["term"][chart["days"].index(f"{other.week:%Y-%m-%d}")] == round(
+        other.score, 5
+    )
 
 
 def test_its_paths_and_what_it_forgot_still_hold(home):
