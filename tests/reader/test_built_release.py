@@ -62,5 +62,5 @@ def test_every_page_shows(sample_output, built):
     for path in paths + [f"/r/{a}?measure={measure}" for measure in built.measures]:
         assert client.get(path).status_code == 200, path
     weeks = answered(client, subreddit=a, neighbor=b)
-    assert [n for n in weeks["n_comments"] if n] == list(built.weekly(a)["n_comments"])
+    assert answered(client, subreddit=a)["n_comments"] == list(built.weekly(a)["n_comments"])
     assert set(weeks["lines"]) == {"term", "author", "author_tf"}
