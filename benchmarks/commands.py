@@ -12,6 +12,8 @@ import subsim
 from subsim.quality.audit import audit
 from subsim.settings import load_settings
 
+EXPORTS = {"site": "site", "zip": "deposit.zip", "csv": "tables"}
+
 
 def defaults(dumps: Path, scratch: Path) -> None:
     home = scratch / "defaults"
@@ -31,6 +33,7 @@ def read(home: Path) -> None:
     months = [month.month for month in release.provenance.months]
     commands += [f"panel --subreddits {cohort} --by {unit}" for unit in ("month", "week")]
     commands += [f"change --before {months[0]} --after {months[-1]}"]
+    commands += [f"export --{form} {home / name}" for form, name in EXPORTS.items()]
     for command in commands:
         arguments = [builds.SUBSIM, *command.split(), "--home", home]
         took, _ = timed(partial(subprocess.run, arguments, check=True, capture_output=True))

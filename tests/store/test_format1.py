@@ -94,13 +94,8 @@ def test_its_release_verifies_diffs_and_opens(home):
         assert client.get(f"/{page}").status_code == 200, page
     assert client.get("/group?names=cooking,baking").status_code == 200
     assert "too old to list the people" in client.get("/about?q=flour").text
-    other = old.table("weekly_neighbors", measure="term").iloc[0]
-    chart = client.get(
-        "/api/weeks", params={"subreddit": other.subreddit, "neighbor": other.neighbor}
-    ).json()
-    assert chart["lines"]["term"][chart["days"].index(f"{other.week:%Y-%m-%d}")] == round(
-        other.score, 5
-    )
+    chart = client.get("/api/weeks", params={"subreddit": weekly}).json()
+    assert chart["n_comments"] == list(old.weekly(weekly).n_comments)
 
 
 def test_its_paths_and_what_it_forgot_still_hold(home):
