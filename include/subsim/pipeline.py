@@ -102,7 +102,7 @@ _STAGES = (
         "tfidf",
         "Select subreddits, and weigh their terms and authors by TF-IDF",
         after=("ngram_pass2",),
-        method=Method(3, (*_SELECTION, *_FILTERS, "publish_author_vectors")),
+        method=Method(2, (*_SELECTION, *_FILTERS, "publish_author_vectors")),
         is_stale=lambda plan: not plan.tfidf.done,
         run=_build_tfidf,
     ),

@@ -60,7 +60,7 @@ def test_an_absent_subreddit_says_why(browser, site):
     browser.one("#search").send_keys("Tiny")
     browser.until(lambda: browser.texts("[role=option] .muted") == ["left out", "as a topic"])
     browser.one("#search").send_keys(Keys.ENTER)
-    assert "it has 3 comments" in browser.one(".problem").text
+    assert "it has 3 comments" in browser.one("#left-out").text
 
 
 def test_a_subreddits_page(browser, site, release):

@@ -102,8 +102,7 @@ def test_weekly_charts_equal_the_tables(toy, client):
 def test_a_chart_says_which_weeks_it_lacks_and_why(client):
     floor = "10 comments and a place among the 2,000 largest"
     assert (
-        f"The rest fell in weeks when it lacked {floor}"
-        in answered(client, subreddit="baking")["note"]
+        f"To be shown in a week, it needs {floor}" in answered(client, subreddit="baking")["note"]
     )
     assert (
         "never measured in the same week"
@@ -137,7 +136,12 @@ def test_long_gaps_are_shortened():
     ("typed", "target"),
     [
         ("r/Python", "/r/python"),
-        ("tiny", "/r/tiny"),
+        ("tiny", "/about?q=tiny"),
+        ("r/tiny", "/r/tiny"),
+        ("cooking rust", "/about?q=cooking+rust"),
+        ("cooking rust golang", "/group?names=cooking,rust,golang"),
+        ("Washington, DC", "/about?q=Washington,+DC"),
+        ("AC/DC", "/about?q=AC%2FDC"),
         ("r/pyhton", "/r/pyhton"),
         ("pyhton", "/about?q=pyhton"),
         ("climate change", "/about?q=climate+change"),

@@ -24,7 +24,7 @@ from subsim.sample import ADULT
 from toy import FORMULA
 
 DEPOSIT = ["--license", "cc by 4.0", "--doi", "https://doi.org/10.5281/zenodo.1"]
-DEPOSIT += ["--creator", "Müller, Zoë; The Lab: No. 1"]
+DEPOSIT += ["--creator", "Müller, Zoë; {The Lab: No. 1, Bonn}"]
 
 
 def export(output, *arguments):
@@ -62,10 +62,13 @@ def test_the_archive_verifies_and_has_the_same_rows_in_few_files(output, tmp_pat
     pd.testing.assert_frame_equal(unpacked.neighbors(name), release.neighbors(name))
     pd.testing.assert_frame_equal(unpacked.matrix("term"), release.matrix("term"))
 
+    with pytest.raises(SubsimError, match="is an unpacked archive"):
+        export(folder, "--zip", tmp_path / "deposit.zip")
+
     cited = yaml.safe_load((folder / "CITATION.cff").read_text())
     assert cited["authors"] == [
         {"family-names": "Müller", "given-names": "Zoë"},
-        {"name": "The Lab: No. 1"},
+        {"name": "The Lab: No. 1, Bonn"},
     ]
     assert (cited["license"], cited["doi"], cited["version"]) == (
         "CC-BY-4.0",
@@ -137,12 +140,23 @@ def test_an_export_replaces_only_an_earlier_export(toy_output, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {
         "notes.txt",
         "map.csv",
-        "subsim-export.json",
+        "subsim-csv.json",
     }
     (tmp_path / "clusters.csv").write_text("mine too")
     with pytest.raises(SubsimError, match=r"clusters\.csv is not from an export"):
         export(toy_output, "--csv", tmp_path)
     assert (tmp_path / "clusters.csv").read_text() == "mine too" and (tmp_path / "map.csv").exists()
+
+
+def test_files_beside_and_within_a_site_are_kept(sample_output, tmp_path):
+    export(sample_output, "--site", tmp_path)
+    (mine := tmp_path / "static" / "mine.css").write_text("mine")
+    export(sample_output, "--csv", tmp_path, "--tables", "map")
+    export(sample_output, "--site", tmp_path, *DEPOSIT)
+    assert mine.exists() and (tmp_path / "map.csv").exists()
+    assert "doi.org/10.5281/zenodo.1" in (tmp_path / "releases/index.html").read_text()
+    with pytest.raises(SubsimError, match=r"mine\.css is not from an export"):
+        export(sample_output, "--zip", mine)
 
 
 def test_every_link_of_the_site_is_relative_and_leads_to_a_file(output, tmp_path):

@@ -281,3 +281,8 @@ def test_a_readme_is_true_of_its_release(tmp_path):
     ):
         assert sentence in readme
     assert "two names" not in readme and "Zadeh" not in readme
+
+
+def test_slurs_that_are_joined_to_other_words_are_masked():
+    assert mask_slurs("okbuddyretard newfags") == "okbuddyr***** newf**s"
+    assert mask_slurs("retardant mustard fagin") == "retardant mustard fagin"

@@ -37,8 +37,6 @@ def export(
 
     if not (site or archive or csv):
         raise SubsimError("Say what to export: --site DIR, --zip FILE or --csv DIR.")
-    if site and csv and site.resolve() == csv.resolve():
-        raise SubsimError("Give --site and --csv a folder each.")
     if archive and not archive.parent.is_dir():
         raise SubsimError(f"Cannot write {archive}: there is no folder {archive.parent}.")
     opened, deposit = open_chosen(settings, release), Deposit.of(settings)
@@ -53,7 +51,7 @@ def export(
         from subsim.explorer.opened import OpenRelease
         from subsim.export.site import export_site
 
-        n = export_site(OpenRelease(opened.path), site, adult)
+        n = export_site(OpenRelease(opened.path), site, adult, deposit)
         left_out = len(opened.included) - n
         print_lines(
             f"Wrote the site of release {opened.id}, with {counted(n, 'subreddit')}, in {site}."

@@ -68,7 +68,7 @@ def _problem(request: Request, status: int, heading: str, message: str) -> Respo
     visit = ServerVisit(request)
     for place in (visit.output.resolve(), visit.output):  # the server's paths are its own affair
         message = message.replace(f"{place}/", "").replace(str(place), "the output directory")
-    if visit.steps[0] == "api" or visit.steps[-1] == "neighbors.json":
+    if visit.wants_json:
         return JSONResponse({"error": message}, status)
     try:
         release = visit.release
@@ -84,7 +84,8 @@ def _not_found(request: Request) -> Response:
 
 
 def _absent(request: Request, error: AbsentSubreddit) -> Response:
-    visit = ServerVisit(request)
+    if (visit := ServerVisit(request)).wants_json:
+        return _refused(request, error)
     return visit.page("absent", 404, absent=error, near=visit.shown(error.near))
 
 

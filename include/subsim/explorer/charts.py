@@ -72,7 +72,7 @@ def subreddit_weeks(release: OpenRelease, name: str) -> dict[str, Any]:
     elif sum(counts) < total:
         note = (
             f"This shows {counted(len(own), 'week')}, with {sum(counts):,} of its {total:,} "
-            f"comments. The rest fell in weeks when it lacked {_floor(release)}."
+            f"comments. To be shown in a week, it needs {_floor(release)}."
         )
     partial = [row["partial"] for row in own.values()]
     return _series(list(own), partial, lines, note) | {"n_comments": counts}

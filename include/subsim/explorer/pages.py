@@ -109,7 +109,7 @@ def releases(visit: ThisVisit) -> Response:
         completeness_note=completeness_note(about),
         verdict=read_verdict(release.path),
         changes=read_changes(release.path),
-        citation=citation(release.id, about),
+        citation=visit.citation or citation(release.id, about),
     )
 
 

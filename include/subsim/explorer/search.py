@@ -15,6 +15,7 @@ from subsim.reader.about import about
 from subsim.reader.recommend import recommend
 from subsim.reader.similar import similar
 from subsim.reader.snapshot import AbsentSubreddit, Row
+from subsim.reader.wording import why_absent
 
 LARGEST_GROUP = 25
 ANSWERS = 15
@@ -29,26 +30,28 @@ def _names(text: str) -> list[str]:
 
 
 def _is_group(release: OpenRelease, text: str) -> bool:
-    """Words with only spaces between them may be a topic, even if each is a subreddit's name."""
-    if len(names := _names(text)) < 2:
-        return False
-    if re.search(r"[,;]|\br/|\w\+\w", text):
-        return True
-    is_one_thing = " ".join(names) in release.phrases or "".join(names) in release.included
-    return not is_one_thing and all(name in release.included for name in names)
+    """Two words with only a space between them are more often a topic, as "food science" is."""
+    names = _names(text)
+    known = sum(name in release.included for name in names)
+    if re.search(r"[,;]|\br/|\w\+\w|\band\b", text):
+        return len(names) > 1 and known > 0
+    return known == len(names) > 2 and " ".join(names) not in release.phrases
 
 
 @router.get("/search")
 def search(visit: ThisVisit, q: str = "", beside: str = "", on_map: bool = False) -> Response:
     """Where the forms go. With `beside`, that is to the pair's page."""
     name, first = (clean_name(typed).replace("/", " ") for typed in (q, beside))
+    is_marked_as_name = clean_name(q) != q.strip().lower()  # by r/, or as a URL
+    if on_map and (joined := name.replace(" ", "")) in visit.release.included:
+        name = joined
     if not name:
         target = visit.url()
     elif first:
         target = visit.url("r", first, "vs", name)
-    elif not visit.release.seen(name) and _is_group(visit.release, q):
+    elif name not in visit.release.included and _is_group(visit.release, q):
         target = visit.url("group", names=",".join(_names(q)))
-    elif visit.release.seen(name) or name != q.strip().lower() or (on_map and " " not in name):
+    elif name in visit.release.included or is_marked_as_name or (on_map and " " not in name):
         target = visit.url("map", focus=name) if on_map else visit.url("r", name)
     else:
         target = visit.url("about", q=q.strip())
@@ -73,7 +76,8 @@ def suggest(visit: ThisVisit, q: str = "") -> Response:
 @router.get("/about")
 def topic(visit: ThisVisit, q: str = "") -> Response:
     release, names = visit.release, _names(q)
-    joined = "".join(names)
+    joined = "".join(clean_name(q).split())
+    facts = None if joined in release.included else release.seen(joined)
     named = [joined] * (joined in release.included) + (release.near(joined, 30) if joined else [])
     try:
         answer = about(release, q, ANSWERS, visit.adult)
@@ -86,6 +90,7 @@ def topic(visit: ThisVisit, q: str = "") -> Response:
     return visit.page(
         "about",
         text=q,
+        left_out=facts and why_absent(joined, facts, release.provenance),
         named=visit.shown(named)[:SUGGESTIONS],
         rows=rows,
         notes=notes,
@@ -110,7 +115,9 @@ def _links(visit: Visit, members: list[str]) -> list[Row]:
 def group(visit: ThisVisit, names: str = "") -> Response:
     release, typed = visit.release, _names(names)
     if not 0 < len(typed) <= LARGEST_GROUP:
-        raise SubsimError(f"Give up to {LARGEST_GROUP} subreddits, with commas between them.")
+        raise SubsimError(
+            f"A group has up to {LARGEST_GROUP} subreddits, with commas between them."
+        )
     members, absent = [], []
     for name in typed:
         try:
@@ -122,6 +129,7 @@ def group(visit: ThisVisit, names: str = "") -> Response:
     return visit.page(
         "group",
         typed=typed,
+        has_room=len(members) < LARGEST_GROUP,
         members=members,
         absent=absent,
         links=links,

@@ -41,6 +41,7 @@ class Visit(ABC):
     output: Path
     adult: bool
     chosen: str | None = None  # the release that was asked for
+    citation: str | None = None  # if there is more to cite than the release itself says
     subject: str | None = None  # the subreddit that the page is about
 
     @property
@@ -97,6 +98,10 @@ class ServerVisit(Visit):
         """The path within the app, wherever that is mounted."""
         scope = self.request.scope
         return scope["path"].removeprefix(scope["root_path"]).strip("/").split("/")
+
+    @property
+    def wants_json(self) -> bool:
+        return self.steps[0] == "api" or self.steps[-1] == "neighbors.json"
 
     def here(self, **changes: Any) -> str:
         """This page, with some of its query changed."""

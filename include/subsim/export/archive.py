@@ -1,6 +1,7 @@
 """A release as one zip file to deposit, with one Parquet file for each table."""
 
 import json
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -71,12 +72,25 @@ def _files(release: Snapshot, deposit: Deposit, scratch: Path) -> Iterator[tuple
             yield name, release.path / name
 
 
+def _is_archive(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(re.fullmatch(rf"subsim-[^/]+/{CITATION}", name) for name in archive.namelist())
+
+
 def export_zip(release: Snapshot, path: Path, deposit: Deposit) -> int:
     """Return the number of files in it."""
     if withdrawal := release.withdrawn:
         raise SubsimError(
             f"Release {release.id} was withdrawn, so it is not one to deposit. {withdrawal.reason}"
         )
+    if CITATION in release.manifest.files:
+        raise SubsimError(
+            f"{release.path} is an unpacked archive. Export the release that it is of."
+        )
+    if path.exists() and not _is_archive(path):
+        raise SubsimError(f"{path} is not from an export, and would be overwritten. Move it.")
     # The archive gets new hashes, which would vouch for any damage.
     if problems := verify(release.path):
         raise SubsimError(

@@ -29,6 +29,8 @@ def _doi(typed: str) -> str:
 
 
 def _author(creator: str) -> dict[str, str]:
+    if creator.startswith("{"):  # as in BibTeX, an organisation
+        return {"name": creator.strip("{}")}
     family, _, given = map(str.strip, creator.partition(","))
     return {"family-names": family, "given-names": given} if given else {"name": family}
 
@@ -65,16 +67,15 @@ class Deposit:
         }
         return "".join(f"{key}: {value}\n" for key, value in given.items())
 
+    def citation(self, manifest: Manifest) -> str:
+        creators = "; ".join(name.strip("{}") for name in self.creators).rstrip(".")
+        parts = creators and f"{creators}.", citation(manifest.id, manifest.provenance)
+        return " ".join(filter(None, [*parts, self.doi and f"https://doi.org/{self.doi}"]))
+
     def readme(self, published: str, manifest: Manifest) -> str:
         """The release's README, with the whole citation, and a word on what the archive is."""
         short = citation(manifest.id, manifest.provenance)
-        creators = "; ".join(self.creators).rstrip(".")
-        whole = (
-            f"{creators}. " * bool(creators)
-            + short
-            + f" https://doi.org/{self.doi}" * bool(self.doi)
-        )
-        return published.replace(short, whole) + (
+        return published.replace(short, self.citation(manifest)) + (
             "\n## This archive\n\nIt has the release's rows unchanged, with each table in one "
             "file. `manifest.json` lists these files, and gives the SHA-256 of the release's own "
             "manifest as `repacked_from`."
@@ -87,6 +88,8 @@ class Deposit:
         fields = {
             "id": self.doi and f"https://doi.org/{self.doi}",
             "licenses": self.license and [{"name": self.license}],
-            "contributors": [{"title": name, "role": "author"} for name in self.creators],
+            "contributors": [
+                {"title": name.strip("{}"), "role": "author"} for name in self.creators
+            ],
         }
         return {key: value for key, value in fields.items() if value}

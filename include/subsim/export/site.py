@@ -14,6 +14,7 @@ from subsim.explorer import data, pages
 from subsim.explorer.app import ASSETS
 from subsim.explorer.opened import OpenRelease
 from subsim.explorer.visit import Visit, path_of, query_of
+from subsim.export.deposit import Deposit
 from subsim.export.folders import exporting
 from subsim.release.layout import README
 from subsim.runtime.machine import cores
@@ -67,15 +68,16 @@ def _write_all_subreddits(release: OpenRelease, adult: bool, site: Path, names: 
         )
 
 
-def export_site(release: OpenRelease, folder: Path, adult: bool) -> int:
+def export_site(release: OpenRelease, folder: Path, adult: bool, deposit: Deposit) -> int:
     """Return the number of subreddits that have a page."""
     visit = partial(SiteVisit, release, adult)
     names = visit(0).shown(release.included)
-    with exporting(folder, release) as site:
+    with exporting(folder, "site", release) as site:
         _write_all_subreddits(release, adult, site, names)
         _write(site / "index.html", pages.home(visit(0)))
         _write(site / "map/index.html", pages.subreddit_map(visit(1)))
-        _write(site / "releases/index.html", pages.releases(visit(1)))
+        (cited := visit(1)).citation = deposit.citation(release.manifest)
+        _write(site / "releases/index.html", pages.releases(cited))
         _write(site / "api/map.json", data.points(visit(0)))
         listed = [
             [name, release.included[name]["n_comments"], release.is_adult(name)] for name in names

@@ -34,7 +34,7 @@ def _numbered_batches(files: list[Path]) -> Iterator[tuple[int, pa.RecordBatch]]
 def export_csv(release: Snapshot, folder: Path, tables: Sequence[str]) -> int:
     """Return the number of files."""
     files = {table: release.files(table) for table in tables or release.tables}
-    with exporting(folder, release) as out:
+    with exporting(folder, "csv", release) as out:
         for table, paths in files.items():
             is_split = release.manifest.rows[table] > SHEET_ROWS
             for number, batches in groupby(_numbered_batches(paths), itemgetter(0)):

@@ -18,8 +18,8 @@ EXPLICIT_WORDS = _EXPLICIT.split()
 MOST_PER_COMMENT = 3  # so that one rant or copypasta does not mark a subreddit
 ADULT_NAME = "|".join(
     [
-        r"nsfw|gonewild|gw$|^gw_|hentai|rule34|r34|xxx|r4r|onlyfans|lewd|yiff|ecchi|doujin|fetish",
-        r"^porn(?:[^f]|$)|porn(?:gif|star|vid|game)|bdsm|bondage|femdom|cuck|hotwife|swinger",
+        r"gw$|^gw_|hentai|rule34|r34|xxx|onlyfans|lewd|yiff|ecchi|doujin|fetish",
+        r"^porn(?:[^f]|$)|porn(?:gif|star|vid|game)|bondage|femdom|cuck|hotwife|swinger",
         r"boob|tits|titt(?:y|ies)|nipple|busty|cleavage|pussy|labia|penis|cocks?$|booty|asses$",
         r"^cum(?:[sfc]|$)|cumsl|cumshot|creampie|blowjob|deepthroat|(?:^|_)anal(?:$|[_g])|orgasm",
         r"milf|nude|naked|slut|whore|horny|sissy|bbw|pawg|thicc|dildo|jerkoff|jerkbud|(?:^|_)fap",
@@ -27,6 +27,8 @@ ADULT_NAME = "|".join(
         r"incest|erotic|vagina|flashing|amateur(?:porn|s?$)|fuckmy|(?:gay|trans|teen|indian|asian)porn",
     ]
 )
+# These say so outright, and many of them talk about sex in plain words.
+CERTAIN_NAME = r"nsfw|gonewild|bdsm|r4r|afterdark$|^sex(?:over[0-9]+)?$"
 # Explicit words are this share of what is said in a typical adult subreddit, or more.
 ADULT_RATE = 0.01
 # A prior: each subreddit starts with this many words, which are clean unless its name or a few
@@ -43,11 +45,12 @@ def count_words(words: TokenisedComments) -> tuple[np.ndarray, np.ndarray]:
 
 
 def own_evidence() -> pl.Expr:
-    """From 0 to 1. A name is only a hint, which enough clean text outweighs: r/anime_titties."""
+    """From 0 to 1. Most names are only a hint, which enough clean text outweighs: r/anime_titties."""
     hinted = pl.col("subreddit").str.contains(ADULT_NAME) | pl.col("nsfw").fill_null(False)
     explicit = pl.col("explicit_words") + hinted * HINTED_RATE * PRIOR_WORDS
     inferred = (explicit / (pl.col("words") + PRIOR_WORDS) / ADULT_RATE).clip(0, 1)
-    return _stated().cast(pl.Float64).fill_null(inferred)
+    is_certain = pl.col("subreddit").str.contains(CERTAIN_NAME)
+    return _stated().cast(pl.Float64).fill_null(pl.when(is_certain).then(1.0).otherwise(inferred))
 
 
 def _by_submissions() -> pl.Expr:

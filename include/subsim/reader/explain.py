@@ -218,6 +218,7 @@ def _terms(release: Snapshot, a: str, b: str, k: int) -> Terms:
     contribution = as_numpy(in_x["tf_idf"]) * as_numpy(in_y["tf_idf"]) / norms
     count_a, count_b = as_numpy(in_x["tf"]), as_numpy(in_y["tf"])
     prominence = as_numpy(in_x["idf"]) ** 2 * as_numpy(in_x[usage]) * as_numpy(in_y[usage])
+    prominence *= np.minimum(count_a, count_b) > 1  # a term that one used once is not much used
 
     def top(weights: np.ndarray) -> list[Row]:
         least = np.partition(weights, -k)[-k] if k < len(weights) else 0

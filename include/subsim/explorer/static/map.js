@@ -87,7 +87,7 @@ load(element, (data) => {
   // Shows what the address says. If that has no view, it finds one.
   async function follow(duration = 0) {
     const query = new URLSearchParams(location.search);
-    const named = (kind) => map[kind].get(query.get(kind)?.toLowerCase());
+    const named = (kind) => map[kind].get(query.get(kind)?.toLowerCase().replace(/^r\//, ""));
     // The server reads r/Name and a subreddit's URL as the name too.
     const thing = KINDS.map(named).find(Boolean) ?? (query.has("focus") ? map.focus.get(element.dataset.focus) : undefined);
     const asked = location.hash.slice(1).split("/").map(Number);
@@ -95,6 +95,8 @@ load(element, (data) => {
       if (chosen !== thing) return; // something else was chosen meanwhile
       marked = thing?.members ?? details?.neighbors.map(({ name }) => map.focus.get(name)).filter(Boolean) ?? [];
       panel.replaceChildren(...panelOf(thing, details));
+      if (!thing && KINDS.some((kind) => query.has(kind))) panel.prepend(make("p", { className: "notice warn" }, "That is not on this map."));
+      document.title = `${thing ? `${panel.querySelector("h1").textContent} · ` : ""}Map · subsim`;
       panel.parentElement.scrollTop = 0;
       const isGiven = asked.length === 3 && asked.every(Number.isFinite) && asked[2] > 0;
       const target = isGiven ? centred(asked[0], asked[1], Math.min(...sides()) / asked[2]) : bestView();
@@ -109,6 +111,8 @@ load(element, (data) => {
 
   function go(thing) {
     remember();
+    // Adult subreddits are on this map only because one was asked for, so the server must look again.
+    if ("showsAdults" in element.dataset) return location.assign(addressOf(thing));
     history.pushState(null, "", addressOf(thing));
     follow(FLIGHT);
   }

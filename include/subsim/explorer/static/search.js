@@ -59,7 +59,8 @@ function attach(form) {
     activate(-1);
     const whole = input.value;
     const typed = whole.slice(earlier().length);
-    if (!typed.trim()) return show(false);
+    // Several names with r/ or + have no one name to complete.
+    if (!typed.trim() || /\sr\/|\w\+\w/.test(typed)) return show(false);
     // Suggestions are a convenience: if they fail, Enter still searches.
     const rows = await (form.dataset.names ? fromList : fromServer)(form, typed).catch(() => null);
     if (!Array.isArray(rows) || input.value !== whole || document.activeElement !== input) return;
@@ -69,7 +70,7 @@ function attach(form) {
     if (!options.length) list.append(make("li", {}, make("span", { className: "muted" }, "No subreddit is spelled like that.")));
     show(true);
     // Enter completes a name that was begun, but never swaps it for a mere look-alike.
-    activate(rows[0]?.subreddit.startsWith(bare(typed)) ? 0 : -1);
+    activate(rows[0]?.included && rows[0].subreddit.startsWith(bare(typed)) ? 0 : -1);
   }
 
   async function submit(event) {
