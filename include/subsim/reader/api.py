@@ -129,11 +129,13 @@ class Release(Snapshot):
         for name in filter(None, (subreddit, neighbor)):
             if not self.seen(clean_name(name)):
                 self.find(name)
-        series = self.table("weekly_subreddits", subreddit=subreddit)
+        wanted = {"subreddit": clean_name(subreddit)}
+        series = self.rows("weekly_subreddits", None, **wanted).to_pandas(date_as_object=False)
         series = series.drop(columns="subreddit").set_index("week").sort_index()
         if neighbor is None:
             return series
-        pairs = self.table("weekly_neighbors", subreddit=subreddit, neighbor=neighbor)
+        wanted["neighbor"] = clean_name(neighbor)
+        pairs = self.rows("weekly_neighbors", None, **wanted).to_pandas(date_as_object=False)
         scores = pairs.pivot(index="week", columns="measure", values="score")
         measures = [measure for measure in WEEKLY_MEASURES if measure in self.measures]
         return series.join(scores.reindex(columns=measures))
