@@ -45,7 +45,7 @@ def count_words(words: TokenisedComments) -> tuple[np.ndarray, np.ndarray]:
 
 
 def own_evidence() -> pl.Expr:
-    """From 0 to 1. Most names are only a hint, which enough clean text outweighs: r/anime_titties."""
+    """From 0 to 1. Most names are only a hint, which clean text outweighs: r/anime_titties."""
     hinted = pl.col("subreddit").str.contains(ADULT_NAME) | pl.col("nsfw").fill_null(False)
     explicit = pl.col("explicit_words") + hinted * HINTED_RATE * PRIOR_WORDS
     inferred = (explicit / (pl.col("words") + PRIOR_WORDS) / ADULT_RATE).clip(0, 1)
