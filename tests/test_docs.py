@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from subsim.sample import COMMUNITIES
 from subsim.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -44,7 +45,10 @@ def test_the_worked_studies_run(sample_output, tmp_path):
         )
         assert done.returncode == 0, done.stderr
         said += done.stdout + done.stderr
-    assert "r/cooking" in said and "too thin for this axis" in said
+    about_cast_iron = re.findall(r"(?m)^r/(\w+)", said)[:3]
+    assert len(set(about_cast_iron) & set(COMMUNITIES["food"].subreddits)) == 3
+    assert '"cooking"' in (tmp_path / "candidates.csv").read_text(encoding="utf-8")
+    assert "too thin for this axis" in said
     assert float(re.search(r"they correlate at (\S+)", said)[1]) > 0.5
     written = {path.name for path in tmp_path.glob("*.provenance.json")}
     assert len(written) == 5

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -107,11 +109,12 @@ def test_dimsum_finds_the_pairs_on_long_vectors_and_scores_them_exactly():
 
 
 @pytest.mark.slow
-def test_dimsum_errs_as_mllibs_does():
+def test_dimsum_errs_as_mllibs_does(monkeypatch):
     from pyspark.mllib.linalg import Vectors
     from pyspark.mllib.linalg.distributed import RowMatrix
     from pyspark.sql import SparkSession
 
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     counts = generated(3, 60, 5000, 0.2)
     sampling = Sampling(counts, threshold=0.8)
     features = sparse.csr_array((counts / counts.max(axis=1, keepdims=True)).T)
