@@ -177,6 +177,16 @@ def test_markup_stays_text_and_a_narrow_screen_does_not_scroll_sideways(browser,
         browser.resize(1280, 900)
 
 
+def test_the_neighbours_names_have_room_at_every_width(browser, site):
+    browser.get(site + "/r/python")
+    try:
+        for width in range(500, 1400, 20):
+            browser.resize(width, 900)
+            assert browser.one("#neighbors td:has(.reason)").size["width"] >= 170, width
+    finally:
+        browser.resize(1280, 900)
+
+
 def test_another_host_name_is_refused(site):
     assert (
         httpx.get(site, headers={"Host": "elsewhere.example"}, trust_env=False).status_code == 400
