@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from subsim.cli.printing import print_json, print_table
+from subsim.cli.printing import print_json, print_table, print_warning
 from subsim.errors import SubsimError
 from subsim.messages import counted, printable
 from subsim.store.durable import replacing
@@ -52,7 +52,7 @@ def deliver(answer: Answer, as_json: bool, path: Path | None, show: Callable[[],
             show()
     finally:  # even if the output is piped to `head`, which stops reading
         for warning in answer.warnings:
-            typer.echo(f"subsim: {printable(warning)}", err=True)
+            print_warning(warning)
 
 
 def _save(answer: Answer, path: Path) -> Path:

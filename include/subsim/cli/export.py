@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from subsim.cli.options import Chosen, listed_names, with_settings
-from subsim.cli.printing import print_lines
+from subsim.cli.printing import print_lines, print_warning
 from subsim.cli.read import open_chosen
 from subsim.errors import SubsimError
 from subsim.messages import counted
@@ -41,7 +41,9 @@ def export(
         raise SubsimError(f"Cannot write {archive}: there is no folder {archive.parent}.")
     opened, deposit = open_chosen(settings, release), Deposit.of(settings)
     if "tfidf_authors" in opened.tables and (archive or csv):
-        _warn("this release has author vectors, which are personal data. Its README says more.")
+        print_warning(
+            "this release has author vectors, which are personal data. Its README says more."
+        )
     if csv:
         from subsim.export.tables import export_csv
 
@@ -66,10 +68,6 @@ def export(
         if lacking := [
             f"--{name}" for name in ("creator", "license") if not getattr(settings, name)
         ]:
-            _warn(
+            print_warning(
                 f"the archive was made with no {' or '.join(lacking)}, which a deposit should have."
             )
-
-
-def _warn(message: str) -> None:
-    typer.echo(f"subsim: {message}", err=True)

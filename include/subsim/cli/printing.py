@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import typer
 from pydantic import BaseModel
 
 from subsim.messages import printable
@@ -16,6 +17,10 @@ def print_json(result: Any) -> None:
 def print_lines(*lines: str) -> None:
     for line in lines:
         print(printable(line))
+
+
+def print_warning(message: str) -> None:
+    typer.echo(f"subsim: {printable(message)}", err=True)
 
 
 def print_result(as_json: bool, result: Any, lines: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from typer import Option
 
 from subsim.cli.answers import print_hidden
 from subsim.cli.options import Adult, AsJson, Chosen, Count, listed_names, with_settings
-from subsim.cli.printing import print_json, print_table
+from subsim.cli.printing import print_json, print_table, print_warning
 from subsim.errors import SubsimError
 from subsim.messages import counted, printable
 from subsim.reader.wording import score_text
@@ -29,9 +29,7 @@ def open_chosen(settings: Settings, release: str) -> Snapshot:
 
     opened = Snapshot(locate(settings.output, release))
     if withdrawal := opened.withdrawn:
-        typer.echo(
-            f"subsim: release {opened.id} was withdrawn. {printable(withdrawal.reason)}", err=True
-        )
+        print_warning(f"release {opened.id} was withdrawn. {withdrawal.reason}")
     return opened
 
 

@@ -1,7 +1,7 @@
 """The one search box, and the pages that it leads to for a topic and for a group."""
 
 import re
-from itertools import combinations
+from math import comb
 
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse, RedirectResponse, Response
@@ -14,7 +14,7 @@ from subsim.names import clean_name
 from subsim.reader.about import about
 from subsim.reader.recommend import recommend
 from subsim.reader.similar import similar
-from subsim.reader.snapshot import AbsentSubreddit, Row
+from subsim.reader.snapshot import Row
 from subsim.reader.wording import why_absent
 
 LARGEST_GROUP = 25
@@ -118,12 +118,7 @@ def group(visit: ThisVisit, names: str = "") -> Response:
         raise SubsimError(
             f"A group has up to {LARGEST_GROUP} subreddits, with commas between them."
         )
-    members, absent = [], []
-    for name in typed:
-        try:
-            members.append(release.find(name))
-        except AbsentSubreddit as error:
-            absent.append(error)
+    members, absent = release.find_each(typed)
     answer = recommend(release, members, ANSWERS, visit.adult) if members else None
     links = _links(visit, members)
     return visit.page(
@@ -133,7 +128,7 @@ def group(visit: ThisVisit, names: str = "") -> Response:
         members=members,
         absent=absent,
         links=links,
-        n_unlinked=len(list(combinations(members, 2))) - len(links),
+        n_unlinked=comb(len(members), 2) - len(links),
         next_rows=list(answer.rows()) if answer else [],
         n_hidden=answer.details["n_hidden"] if answer else 0,
     )

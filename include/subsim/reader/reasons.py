@@ -23,7 +23,7 @@ def reasons(release: Snapshot, name: str, neighbors: Sequence[Row]) -> list[str]
         terms = ", ".join(term for _, term in shared[:SHOWN_TERMS])
         parts = [f"Both say {mask_slurs(terms)}"] if terms else []
         if (row["shared_authors"] or 0) >= FEWEST_SHARED and (row["lift"] or 0) >= LEAST_LIFT:
-            parts.append(f"{counted(row['shared_authors'], 'shared author')}")
+            parts.append(counted(row["shared_authors"], "shared author"))
         found.append("; ".join(parts))
     if all(found):
         return found

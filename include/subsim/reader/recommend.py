@@ -7,7 +7,7 @@ from math import sqrt
 from subsim.errors import SubsimError
 from subsim.reader.answer import Answer, as_columns
 from subsim.reader.similar import similar
-from subsim.reader.snapshot import AbsentSubreddit, Snapshot, check_count
+from subsim.reader.snapshot import Snapshot, check_count
 
 type Choice = tuple[str, float, str]  # a subreddit, its score, and the interest that it answers
 
@@ -40,14 +40,11 @@ def recommend(release: Snapshot, names: Sequence[str], k: int | None, adult: boo
 
 def _interests(release: Snapshot, names: Sequence[str]) -> tuple[list[str], list[str]]:
     """The names that the release has, and why it lacks each of the others."""
-    found, absent = [], []
-    for typed in names:
-        try:
-            found.append(release.find(typed))
-        except AbsentSubreddit as why:
-            absent.append(str(why))
+    found, absent = release.find_each(names)
     if not found:
-        raise SubsimError("\n".join(absent) or "No subreddit was named. Give one or more.")
+        raise SubsimError(
+            "\n".join(map(str, absent)) or "No subreddit was named. Give one or more."
+        )
     return list(dict.fromkeys(found)), [f"Skipped: {why}" for why in absent]
 
 

@@ -226,6 +226,16 @@ class Snapshot:
         near = self.meant(name, facts["n_comments"]) if facts else self.near(name) if name else []
         raise AbsentSubreddit(name, why, facts, near, self.adults)
 
+    def find_each(self, typed: Iterable[str]) -> tuple[list[str], list[AbsentSubreddit]]:
+        """The names that are included, and why each of the others is not."""
+        found, absent = [], []
+        for name in typed:
+            try:
+                found.append(self.find(name))
+            except AbsentSubreddit as why:
+                absent.append(why)
+        return found, absent
+
     def ranked(self, name: str, measure: str) -> list[Row]:
         """The subreddit's published neighbours, nearest first."""
         columns = ["rank", "neighbor", "score", "shared_authors", "lift"]
