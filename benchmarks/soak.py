@@ -33,12 +33,12 @@ VICTIMS = ("driver", "everything", "jvm", "worker")
 
 
 class Build:
-    """A `subsim build`, whose processes can be told by a mark in their environment."""
+    """A `subsim build` on Spark, whose processes can be told by a mark in their environment."""
 
     def __init__(self, dumps: Path, home: Path) -> None:
         self.mark = uuid.uuid4().hex
         self.process = subprocess.Popen(
-            [SUBSIM, "build", dumps, "--home", home],
+            [SUBSIM, "build", dumps, "--home", home, "--master", "local[*]"],
             env=os.environ | {"SOAK_MARK": self.mark},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -5,8 +5,8 @@ import polars as pl
 from corpus import generate, lines
 from subsim.ingest.decoding import BadDump
 from subsim.ingest.discovery import discover
-from subsim.ingest.reading import read_dump
-from subsim.runtime.tasks import TaskSizes
+from subsim.ingest.reading import Reading, read_dumps
+from subsim.runtime.tasks import TaskSizes, run_here
 from subsim.store.home import Store
 from subsim.store.sources import Source
 
@@ -20,12 +20,14 @@ EXPECTED = [
 
 
 class Read:
-    def __init__(self, folder, data, name="RC_2019-10", **columns):
+    def __init__(self, folder, data, name="RC_2019-10", stripes=1, **columns):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(data)
         (dump,), self.store = discover([folder / name]).dumps, Store(folder / "home")
         with self.store.lock():
-            read = read_dump(dump, dump.stamp(), columns, self.store, TaskSizes(text_bytes=80_000))
+            sizes = TaskSizes(text_bytes=80_000, stripe_rows=70)
+            reading = Reading(dump, dump.stamp(), columns, self.store, sizes)
+            (read,) = read_dumps([reading], {dump: stripes}, run_here)
         self.source = read
         if not isinstance(read, BadDump):
             self.source = Source.model_validate(self.store.source(read).summary())

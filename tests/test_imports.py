@@ -15,7 +15,7 @@ runtime.spark runtime.checks runtime.spark_setup runtime.spark_submit
 runtime.threads store runtime.progress
 runtime.tasks runtime.worker explorer reader release sample text spreadsheets
 hashing settings measures
-runtime.machine runtime.cgroups dump_names column_names relocation periods
+runtime.machine runtime.garbage runtime.cgroups dump_names column_names relocation periods
 names language_names slurs messages errors
 """.split()  # noqa: SIM905
 PURE = """

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from subsim.ingest.intake import files_given
+from subsim.ingest.intake import files_given, is_small
 from subsim.ingest.stage import DumpReport, has_work, ingest
 from subsim.release.publishing.stage import Published, find_release, publish_release
 from subsim.runtime import checks
@@ -17,6 +17,7 @@ from subsim.runtime.machine import naming_full_disk
 from subsim.runtime.progress import Progress
 from subsim.runtime.spark import SparkRunner
 from subsim.runtime.tasks import Runner, with_prefix
+from subsim.runtime.threads import in_threads
 from subsim.settings import Settings, deployed_settings
 from subsim.store.home import Store
 from subsim.store.ledger import Ledger
@@ -225,6 +226,7 @@ def run(
     until: str = "publish",
     progress: Progress | None = None,
     runner: Runner | None = None,
+    spark_if_small: bool = True,
 ) -> Summary:
     """Run the stage `until` if it is stale, after any stale stage that it depends on."""
     started, progress = time.monotonic(), progress or Progress()
@@ -241,8 +243,12 @@ def run(
             if _is_due(stage, plan):
                 if request.for_release and not done:
                     checks.output(settings)
+                if not runner:
+                    needs_spark = spark_if_small or not is_small(plan)
+                    runner = spark if needs_spark else in_threads(progress)
+                    plan.readers = spark.readers if needs_spark else plan.readers
                 progress.stage(stage.name, stage.title)
-                done[stage.name] = stage.run(plan, with_prefix(runner or spark, stage.name))
+                done[stage.name] = stage.run(plan, with_prefix(runner, stage.name))
                 ended[stage.name] = time.time()
         if release := _release(plan):
             release.created = bool(done.get("publish", {}).get("new releases"))

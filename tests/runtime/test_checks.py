@@ -83,7 +83,8 @@ def test_builds_and_the_doctor_give_the_same_causes(tmp_path):
     found = json.loads(subsim("doctor", "--home", home.path, "--json", **odd).stdout)
     assert found["faults"] == ["Open files", "Java"] and not home.store.root.exists()
     assert "only 256 files open (ulimit -n)" in found["checks"]["Open files"]
-    assert found["checks"]["Open files"] in subsim("build", "--home", home.path, **odd).stderr
+    said = subsim("build", "--home", home.path, "--master", "local[*]", **odd).stderr
+    assert found["checks"]["Open files"] in said
 
 
 def test_a_low_soft_limit_on_open_files_is_raised():

@@ -29,6 +29,7 @@ def test_a_read_only_install_with_no_home_locale_or_clean_environment(
         "PYSPARK_DRIVER_PYTHON": "jupyter",
         "SPARK_HOME": "/opt/spark-2.4",
         "DUMPS": str(sample_dumps),
+        "SUBSIM_MASTER": "local[*]",  # or so small a build would not use Spark
     }
     build = f'ulimit -Sn 256; ulimit -Hn 512; {prefix.name}/bin/subsim build "$DUMPS" --home josé'
     operator.run(build, **left_behind)
@@ -44,7 +45,16 @@ def test_ctrl_c_says_one_line_and_leaves_no_process(operator, sample_dumps, tmp_
         "import signal, subsim.cli; signal.signal(2, signal.default_int_handler); subsim.cli.main()"
     )
     build = operator.start(
-        [sys.executable, "-c", program, "build", sample_dumps, "--home", tmp_path]
+        [
+            sys.executable,
+            "-c",
+            program,
+            "build",
+            sample_dumps,
+            "--home",
+            tmp_path,
+            "--master=local[*]",
+        ]
     )
     process = psutil.Process(build.pid)
     operator.until(

@@ -6,6 +6,7 @@ import typer
 
 from subsim.cli import airflow, build, doctor, export, questions, read, releases, studies
 from subsim.errors import SubsimError, TransientError
+from subsim.runtime.garbage import collect_rarely
 
 READER_COMMANDS = ["similar", "explain", "recommend", "about", "axis", "explore"]
 READER_COMMANDS += ["releases", "verify", "diff", "export"]
@@ -37,6 +38,7 @@ def _require_whole_install(context: typer.Context) -> None:
 
 
 def main() -> None:
+    collect_rarely()
     try:
         app()
     except (SubsimError, TransientError, OSError) as error:

@@ -36,8 +36,10 @@ def build(
             others = f" Passed over: {', '.join(p.name for p in found.passed_over[:5])}."
             others += f" `subsim inspect {path}` says why."
             raise SubsimError(f"There is no dump in {path}.{others if found.passed_over else ''}")
+    request = Request(tuple(paths or watched_folder(settings)))
+    asks_for_spark = "master" in settings.model_fields_set or settings.spark_ui
     try:
-        summary = run(settings, Request(tuple(paths or watched_folder(settings))), progress=Bars())
+        summary = run(settings, request, progress=Bars(), spark_if_small=asks_for_spark)
     except KeyboardInterrupt:
         typer.echo("subsim: Stopped. Finished work is kept, and the next run resumes.", err=True)
         raise

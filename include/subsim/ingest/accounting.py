@@ -8,7 +8,7 @@ import polars as pl
 from subsim.dump_names import kind_in_name
 from subsim.ingest.decoding import COPY_AGAIN, BadDump
 from subsim.ingest.layouts.layout import Layout
-from subsim.ingest.rows import WRITE_TIMES_AS, Batch
+from subsim.ingest.rows import WRITE_TIMES_AS, Batch, Fault
 from subsim.store.sources import Remark
 
 BAD_SHARE, BAD_LINES = 0.01, 10
@@ -35,8 +35,7 @@ class LineCounts:
     layout: Layout
     lines: int = 0
     bad: int = 0
-    first_bad: str = ""
-    fix: str = ""
+    first_bad: Fault | None = None
     valid: Counter[str] = field(default_factory=Counter)  # by month
     dropped: dict[str, Counter[str]] = field(default_factory=dict)  # by month, then by reason
     synthetic: bool = False
@@ -56,7 +55,6 @@ class LineCounts:
             is_bad = ~pl.col("reason").is_in(HARMLESS[self.layout.kind])
             first = rows.select(is_bad.arg_true().first()).item()
             self.first_bad = batch.fault(first)
-            self.fix = FIXES.get(rows["reason"][first], "`subsim inspect` shows the columns read.")
         self.lines, self.bad = self.lines + len(rows), self.bad + bad
         self.synthetic |= rows["synthetic"].any()
         # A column of nothing but numbers is a count of comments.
@@ -69,8 +67,23 @@ class LineCounts:
             "textless": textless > max(BAD_LINES, BAD_SHARE * len(rows)),
         }
         self._remarks |= {remark for remark in met if met[remark]}
-        if self.bad >= GIVE_UP_AFTER and not self.valid:
-            self.check()
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether to stop reading a file that begins like this."""
+        return self.bad >= GIVE_UP_AFTER and not self.valid
+
+    def include(self, other: LineCounts) -> None:
+        """Add the counts of another stripe of the file."""
+        self.lines, self.bad = self.lines + other.lines, self.bad + other.bad
+        self.first_bad = min(filter(None, [self.first_bad, other.first_bad]), default=None)
+        self.valid += other.valid
+        for month, reasons in other.dropped.items():
+            self.dropped.setdefault(month, Counter()).update(reasons)
+        self.synthetic |= other.synthetic
+        self.has_bodies |= other.has_bodies
+        self.has_authors |= other.has_authors
+        self._remarks |= other._remarks
 
     def remarks(self, name: str) -> list[Remark]:
         if self.layout.kind == "comments":
@@ -82,8 +95,10 @@ class LineCounts:
         return any("wrong_kind" in reasons for reasons in self.dropped.values())
 
     def check(self) -> None:
+        reason = self.first_bad.reason if self.first_bad else ""
+        fix = FIXES.get(reason, "`subsim inspect` shows the columns read.")
         if self.bad and not self.valid:
-            raise BadDump(f"has no usable line ({self.first_bad}). {self.fix}")
+            raise BadDump(f"has no usable line ({self.first_bad}). {fix}")
         if not self.valid and not self.has_other_kind:
             raise BadDump(f"is empty. {COPY_AGAIN}")
         if self.layout.kind == "submissions" and not self.valid:
@@ -96,5 +111,5 @@ class LineCounts:
         if self.bad > max(BAD_LINES, BAD_SHARE * self.lines):
             raise BadDump(
                 f"has {self.bad:,} unusable lines of {self.lines:,}, which is over "
-                f"{BAD_SHARE:.0%}. The first is {self.first_bad}. {self.fix}"
+                f"{BAD_SHARE:.0%}. The first is {self.first_bad}. {fix}"
             )

@@ -1,7 +1,8 @@
 """Which dumps are new, and what reading them changes in what the home holds."""
 
 import shutil
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +12,10 @@ from subsim.ingest.checksums import Checksums
 from subsim.ingest.decoding import BadDump
 from subsim.ingest.discovery import DiscoveredFiles, Dump, discover, located, stamp_now
 from subsim.ingest.layouts.recognition import recognise
-from subsim.ingest.limits import check_ingest
+from subsim.ingest.limits import check_ingest, count_stripes, unpacked_size
 from subsim.ingest.remarks import remarks
 from subsim.release.methods import replacement_note
-from subsim.runtime.tasks import Runner, Task
+from subsim.runtime.tasks import Runner
 from subsim.store.ledger import Ledger, Skipped
 from subsim.store.plan import Plan
 from subsim.store.sources import STORE_FORMAT, Source
@@ -22,6 +23,7 @@ from subsim.store.sources import STORE_FORMAT, Source
 if TYPE_CHECKING:
     from subsim.ingest.replacements import Replacement
 
+SMALL_HOME = 256 << 20  # bytes of dumps, unpacked
 LOST = (
     "has lost its rows: their folder is missing from the store. Restore the store's `sources` "
     "from a backup, build with the dump again, or give the rows up with `subsim forget`."
@@ -65,6 +67,13 @@ def new_dumps(plan: Plan) -> dict[Dump, str]:
 
     stamps = {dump: dump.stamp() for dump in files_given(plan).dumps}
     return {dump: stamp for dump, stamp in stamps.items() if not is_known(str(dump.path), stamp)}
+
+
+def is_small(plan: Plan) -> bool:
+    """Whether all that the home holds, and is about to, is too little to repay starting Spark."""
+    held = [(source.name, source.bytes) for source in plan.ledger.sources.values()]
+    new = [(dump.path.name, dump.path.stat().st_size) for dump in new_dumps(plan)]
+    return sum(starmap(unpacked_size, held + new)) <= SMALL_HOME
 
 
 def is_unchanged(path: str, file: Skipped, checksums: Checksums | None = None) -> bool:
@@ -146,7 +155,7 @@ def _read(
 ) -> dict[Dump, Source | BadDump]:
     if not dumps:
         return {}
-    from subsim.ingest.reading import read_dump
+    from subsim.ingest.reading import Reading, read_dumps
 
     check_ingest(plan, dumps)
     quality.preload()
@@ -154,13 +163,13 @@ def _read(
     dumps = sorted(dumps, key=lambda dump: -dump.path.stat().st_size)
     holders = plan.ledger.holders()
 
-    def task(dump: Dump) -> Task[str | BadDump]:
+    def reading(dump: Dump) -> Reading:
         """The columns that were chosen for a path hold until the setting names others."""
         earlier = next((source.columns for source in holders.get(str(dump.path), ())), {})
         columns = earlier | plan.settings.columns
-        return partial(read_dump, dump, stamps[dump], columns, plan.store, plan.sizes)
+        return Reading(dump, stamps[dump], columns, plan.store, plan.sizes)
 
-    outcomes = run("reading dumps", list(map(task, dumps)))
+    outcomes = read_dumps(list(map(reading, dumps)), count_stripes(plan, dumps), run)
 
     def source(source_id: str) -> Source:
         (partition := plan.store.source(source_id)).wait_until_visible()

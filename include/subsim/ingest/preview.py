@@ -63,6 +63,8 @@ def _read_first_rows(file: FilePreview, layout: Layout) -> None:
     ):
         for batch in every:
             counts.add(batch)
+            if counts.is_hopeless:
+                break
             rows = batch.rows.with_columns(given=batch.times_given.cast(pl.String))
             first = rows.filter(pl.col("reason").is_null()).head(SHOWN_TIMES)
             if not file.first_times and layout.kind != "subreddits":

@@ -1,21 +1,31 @@
 """The one path that the rows of every layout take: numbered, standardised and judged."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from subsim.ingest import validation
 from subsim.ingest.decoding import COPY_AGAIN, BadDump
 from subsim.ingest.layouts.layout import Layout
-from subsim.ingest.layouts.readers import READERS, Rows, ahead
+from subsim.ingest.layouts.readers import READERS, Piece, ahead
 from subsim.ingest.times import to_seconds, with_time_of_day
 
 MOST_ROWS = 100_000  # in a batch, however short they are
 WRITE_TIMES_AS = "Save times as Unix seconds, or like 2021-03-06 14:05:00."
+
+
+class Fault(NamedTuple):
+    line: int
+    reason: str
+    shown: str  # the value at fault, if that helps
+
+    def __str__(self) -> str:
+        return f"line {self.line:,}: {self.reason.replace('_', ' ')}{self.shown}"
 
 
 @dataclass(frozen=True)
@@ -26,13 +36,39 @@ class Batch:
     made_ids: bool
     share_read: float
 
-    def fault(self, row: int) -> str:
+    def fault(self, row: int) -> Fault:
         line, reason = self.rows.select("line", "reason").row(row)
         shown = f" {str(self.times_given[row])[:40]!r}" if reason == "bad_time" else ""
-        return f"line {line:,}: {reason.replace('_', ' ')}{shown}"
+        return Fault(line, reason, shown)
 
 
-def _joined(pieces: Rows, batch_bytes: int) -> Rows:
+@dataclass(frozen=True)
+class Stripe:
+    """One task's part of a file that several read: every `count`th run of rows."""
+
+    number: int = 0
+    count: int = 1
+    run_rows: int = MOST_ROWS
+
+    def rows(self, pieces: Iterable[Piece]) -> Iterator[tuple[pl.DataFrame, float]]:
+        """Each with its `line` in the whole file."""
+        start = 0
+        for piece in pieces:
+            first, start = start, start + piece.n_rows
+            runs = range(first // self.run_rows, (start - 1) // self.run_rows + 1)
+            are_own = [run % self.count == self.number for run in runs]
+            if any(are_own):
+                rows = piece.parse().hstack([pl.Series("line", np.arange(first, start) + 1)])
+                is_own = (pl.col("line") - 1) // self.run_rows % self.count == self.number
+                yield rows if all(are_own) else rows.filter(is_own), piece.share_read
+
+
+EVERY_ROW = Stripe()
+
+
+def _joined(
+    pieces: Iterable[tuple[pl.DataFrame, float]], batch_bytes: int
+) -> Iterator[tuple[pl.DataFrame, float]]:
     held: list[pl.DataFrame] = []
     size = rows = 0.0
     for piece, share in pieces:
@@ -45,8 +81,7 @@ def _joined(pieces: Rows, batch_bytes: int) -> Rows:
         yield pl.concat(held, how="vertical_relaxed", rechunk=True), 1
 
 
-def _judge(given: pl.DataFrame, layout: Layout, lines_before: int, share: float) -> Batch:
-    given = given.with_columns(line=pl.int_range(pl.len(), dtype=pl.Int64) + lines_before + 1)
+def _judge(given: pl.DataFrame, layout: Layout, share: float) -> Batch:
     if layout.kind == "subreddits":
         # A subreddit's record has no place in time, so all of them go in Reddit's first month.
         given = given.with_columns(id="subreddit", created_utc=pl.lit(validation.REDDIT_BEGAN))
@@ -71,12 +106,13 @@ def _judge(given: pl.DataFrame, layout: Layout, lines_before: int, share: float)
     return Batch(rows, given["created_utc"], times.zoneless, makes_ids, share)
 
 
-def batches(file: BinaryIO, layout: Layout, batch_bytes: int, depth: int) -> Generator[Batch]:
+def batches(
+    file: BinaryIO, layout: Layout, batch_bytes: int, depth: int, stripe: Stripe = EVERY_ROW
+) -> Generator[Batch]:
     """Another thread reads up to `depth` batches ahead."""
-    lines = 0
     pieces = READERS[layout.contents.format](file, layout)
+    joined = ahead(_joined(stripe.rows(pieces), batch_bytes), depth)
     # Closed here, so that no thread is still reading when the caller closes the file.
-    with closing(pieces), closing(ahead(_joined(pieces, batch_bytes), depth)) as joined:
+    with closing(pieces), closing(joined):
         for given, share in joined:
-            yield _judge(given, layout, lines, share)
-            lines += len(given)
+            yield _judge(given, layout, share)

@@ -22,6 +22,7 @@ from pydantic import BaseModel
 from subsim import pipeline
 from subsim.errors import SubsimError, TransientError
 from subsim.messages import printable
+from subsim.runtime.garbage import collect_rarely
 from subsim.runtime.spark_submit import require_utf8_submit, submitted_master
 from subsim.settings import Settings, flag_help, load_settings, watched_folder
 from subsim.store.durable import write_durably
@@ -58,6 +59,7 @@ def job_parser(description: str | None, *settings: str) -> argparse.ArgumentPars
 
 
 def run_job(stage: str, arguments: argparse.Namespace, paths: Sequence[Path] = ()) -> None:
+    collect_rarely()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("subsim").setLevel(logging.INFO)
     if arguments.request:

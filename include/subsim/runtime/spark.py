@@ -5,6 +5,7 @@ what it is best at: placing tasks on cores and machines, and running lost ones a
 """
 
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -69,11 +70,18 @@ def _run_group(group: tuple[Path, Sequence[Task[Any]]]) -> list[Any]:
         report_share.set(partial(show, done))
         results.append(task())
         show(done, 1)
+    # Spark collects garbage after every task. Spare it the objects that outlast them: the modules.
+    gc.collect()
+    gc.freeze()
     return results
 
 
 def _tasks_done(progress_files: Path) -> float:
     return sum(float(progress_file.read_text() or 0) for progress_file in progress_files.iterdir())
+
+
+def _count_executors(context: SparkContext) -> int:
+    return int(context._jsc.sc().getExecutorMemoryStatus().size()) - 1  # the driver is listed too
 
 
 def _cause(error: BaseException) -> str:
@@ -163,9 +171,8 @@ class SparkRunner:
                 "the workers as the user who owns the home."
             )
 
-    def __call__[Result](self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
-        if not tasks:
-            return []
+    @contextlib.contextmanager
+    def _started(self, label: str) -> Iterator[SparkContext]:
         try:
             if self._context is None:
                 self._context = self._start()
@@ -174,9 +181,23 @@ class SparkRunner:
                     log.warning("Spark's UI is at %s until this run ends.", self._context.uiWebUrl)
                 if has_executors(self._settings):
                     self._check_executors(self._context)
-            return self._run(self._context, label, tasks)
+            yield self._context
         except (Py4JError, ConnectionError) as error:
             raise self._failure(label, error) from error
+
+    def __call__[Result](self, label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
+        if not tasks:
+            return []
+        with self._started(label) as context:
+            return self._run(context, label, tasks)
+
+    def readers(self) -> int:
+        """A task that reads a dump uses two cores, unless an executor holds it to one."""
+        with self._started("starting") as context:
+            if not has_executors(self._settings):
+                return max(1, context.defaultParallelism // 2)
+            cores = int(context.getConf().get("spark.executor.cores", "1"))
+            return max(1, _count_executors(context) * cores)
 
     def _run[Result](
         self, context: SparkContext, label: str, tasks: Sequence[Task[Result]]
@@ -216,8 +237,7 @@ class SparkRunner:
         last_had_executor, mentioned = time.monotonic(), False
         while wait([job], timeout=0.25).not_done:
             meanwhile()
-            # The driver is listed among the executors.
-            if not on_cluster or context._jsc.sc().getExecutorMemoryStatus().size() > 1:
+            if not on_cluster or _count_executors(context):
                 last_had_executor = time.monotonic()
             elif (waited := time.monotonic() - last_had_executor) > limit:
                 raise TransientError(

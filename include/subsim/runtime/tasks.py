@@ -20,6 +20,7 @@ class TaskSizes:
     """The most data that one task handles. These bound memory, and never change a result."""
 
     text_bytes: int = 128 << 20  # comment text held; twice this when counting a large month
+    stripe_rows: int = 100_000  # rows in a run, where tasks take a dump's rows in turn
     ids: int = 8_000_000  # comment ids searched for repeats
     entries: int = 4_000_000  # counts summed, weighted or written
     row_block_cells: int = 4_000_000  # cells of a similarity matrix

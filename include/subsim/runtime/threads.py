@@ -5,9 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 from operator import call
 
 from subsim.runtime.machine import tasks_at_once
-from subsim.runtime.tasks import Task
+from subsim.runtime.progress import Progress
+from subsim.runtime.tasks import Runner, Task
 
 
-def run_in_threads[Result](label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
-    with ThreadPoolExecutor(tasks_at_once()) as threads:
-        return list(threads.map(call, tasks))
+def in_threads(progress: Progress) -> Runner:
+    def run[Result](label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
+        results: list[Result] = []
+        if tasks:
+            with (
+                progress.job(label, len(tasks)) as show,
+                ThreadPoolExecutor(tasks_at_once()) as pool,
+            ):
+                for result in pool.map(call, tasks):
+                    results.append(result)
+                    show(len(results))
+        return results
+
+    return run
+
+
+run_in_threads = in_threads(Progress())

@@ -5,7 +5,7 @@ This file imports nothing heavy, because a run with nothing new gets no further.
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -67,6 +67,7 @@ class Plan:
     ledger: Ledger
     warnings: list[str] = field(default_factory=list)
     used: set[Partition] = field(default_factory=set)
+    readers: Callable[[], int] = lambda: 1  # how many tasks can read dumps at once, at full speed
 
     def __post_init__(self) -> None:
         self.store, self.sizes = self.ledger.store, self.request.sizes

@@ -8,7 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
+
+from subsim.hashing.keys import compiled
 
 ZEROED = b"\0" * 4096  # a disk block: more NULs than any padding
 TEXT = str | None
@@ -20,6 +23,19 @@ TYPES = {
     "over_18": bool | None,
     "subsim_sample": bool | None,  # marks what `subsim sample` wrote
 }
+
+
+@compiled
+def _count_breaks(data: np.ndarray) -> int:
+    """Many times as fast as bytes.count, and without the GIL."""
+    breaks = 0
+    for at in range(len(data)):
+        breaks += data[at] == 10
+    return breaks
+
+
+def count_lines(block: bytes) -> int:
+    return int(_count_breaks(np.frombuffer(block, np.uint8))) + (not block.endswith(b"\n"))
 
 
 def _converted(value: Any, kind: Any) -> Any:

@@ -7,24 +7,30 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from operator import itemgetter
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import polars as pl
 
 from subsim.ingest.decoding import COPY_AGAIN, BadDump, unpack, whole_lines
 from subsim.ingest.layouts import csv_text, json_text, parquet
-from subsim.ingest.layouts.json_rows import LineParser
+from subsim.ingest.layouts.json_rows import LineParser, count_lines
 from subsim.ingest.layouts.layout import Format, Layout
-
-# Each time with the share of the file read so far.
-Rows = Generator[tuple[pl.DataFrame, float]]
 
 CSV_ROWS = 2048  # at a time
 # Rows of JSON need not all have the same fields, so these are looked for even if not yet seen.
 USUAL_FIELDS = ("id", "author", "body", "distinguished", "title", "selftext", "over_18")
+
+
+class Piece(NamedTuple):
+    """Some rows in a run. A task that leaves them to another need not parse them."""
+
+    n_rows: int
+    parse: Callable[[], pl.DataFrame]
+    share_read: float  # of the file, so far
 
 
 def ahead[Item](items: Iterator[Item], depth: int) -> Generator[Item]:
@@ -47,51 +53,53 @@ def _line_parser(layout: Layout) -> LineParser:
     return LineParser({n: (n,) for n in (*usual, "subsim_sample") if n not in taken} | paths)
 
 
-def _json_lines(file: BinaryIO, layout: Layout) -> Rows:
+def _json_lines(file: BinaryIO, layout: Layout) -> Generator[Piece]:
     parser = _line_parser(layout)
-    for block in ahead(whole_lines(unpack(file, layout.contents.codec)), 4):
+
+    def parse(block: bytes) -> pl.DataFrame:
         rows = parser.parse(block)
         unfinished = block.startswith(b"{") and not block.endswith(b"\n")
         if unfinished and rows["fault"][0] == "bad_json":
             raise BadDump(f"is cut short in its last line. {COPY_AGAIN}")
-        yield rows, _share_read(file)
+        return rows
 
-
-def _json_document(file: BinaryIO, layout: Layout) -> Rows:
-    parser, encode = (
-        _line_parser(layout),
-        msgspec.json.Encoder(decimal_format="number").encode_lines,
+    blocks = whole_lines(unpack(file, layout.contents.codec))
+    yield from ahead(
+        (Piece(count_lines(b), partial(parse, b), _share_read(file)) for b in blocks), 4
     )
-    for rows in json_text.rows_in_document(
-        unpack(file, layout.contents.codec), layout.contents.options["place"]
-    ):
+
+
+def _json_document(file: BinaryIO, layout: Layout) -> Generator[Piece]:
+    parser, chunks = _line_parser(layout), unpack(file, layout.contents.codec)
+    encode = msgspec.json.Encoder(decimal_format="number").encode_lines
+    for rows in json_text.rows_in_document(chunks, layout.contents.options["place"]):
         if rows:
-            yield parser.parse(encode(rows)), _share_read(file)
+            yield Piece(len(rows), partial(parser.parse, encode(rows)), _share_read(file))
 
 
-def _csv(file: BinaryIO, layout: Layout) -> Rows:
-    pick, schema = (
-        itemgetter(*map(layout.contents.found.index, layout.columns.values())),
-        list(layout.columns),
-    )
-    rows = csv_text.split_rows(
-        ahead(unpack(file, layout.contents.codec), 2), **layout.contents.options
-    )
-    no_cells = (None,) * len(schema)
-    while picked := [row if type(row) is str else pick(row) for row in islice(rows, CSV_ROWS)]:
+def _csv(file: BinaryIO, layout: Layout) -> Generator[Piece]:
+    pick = itemgetter(*map(layout.contents.found.index, layout.columns.values()))
+    no_cells = (None,) * len(layout.columns)
+
+    def parse(picked: list[Any]) -> pl.DataFrame:
         cells = zip(*[no_cells if type(row) is str else row for row in picked], strict=True)
         faults = [row if type(row) is str else None for row in picked]
-        columns = dict(zip(schema, cells, strict=True)) | {"fault": faults}
-        yield pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), _share_read(file)
+        columns = dict(zip(layout.columns, cells, strict=True)) | {"fault": faults}
+        return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+
+    chunks = ahead(unpack(file, layout.contents.codec), 2)
+    rows = csv_text.split_rows(chunks, **layout.contents.options)
+    while picked := [row if type(row) is str else pick(row) for row in islice(rows, CSV_ROWS)]:
+        yield Piece(len(picked), partial(parse, picked), _share_read(file))
 
 
-def _parquet(file: BinaryIO, layout: Layout) -> Rows:
+def _parquet(file: BinaryIO, layout: Layout) -> Generator[Piece]:
     for table, share in parquet.batches(file, list(layout.columns.values())):
-        columns = {ours: table[name] for ours, name in layout.columns.items()}
-        yield pl.DataFrame(columns), share
+        rows = pl.DataFrame({ours: table[name] for ours, name in layout.columns.items()})
+        yield Piece(len(rows), rows.clone, share)
 
 
-READERS: dict[Format, Callable[[BinaryIO, Layout], Rows]] = {
+READERS: dict[Format, Callable[[BinaryIO, Layout], Generator[Piece]]] = {
     "JSON Lines": _json_lines,
     "JSON": _json_document,
     "CSV": _csv,
