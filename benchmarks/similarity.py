@@ -155,13 +155,13 @@ def sampling(dumps: Path, scratch: Path) -> None:
 
 
 def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
-    from pyspark.mllib.linalg import Weighting
+    from pyspark.mllib.linalg import Vectors
     from pyspark.mllib.linalg.distributed import CoordinateMatrix, RowMatrix
 
     n = vectors.shape[0]
     by_term = (vectors * ratio(1, vectors.max(axis=1).toarray())[:, None]).T.tocsr()
     rows = [
-        Weighting.sparse(n, by_term.indices[a:b], by_term.data[a:b])
+        Vectors.sparse(n, by_term.indices[a:b], by_term.data[a:b])
         for a, b in zip(by_term.indptr, by_term.indptr[1:], strict=False)
     ]
     random.Random(0).shuffle(rows)
