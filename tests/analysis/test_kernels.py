@@ -36,6 +36,15 @@ def slabs_of(counts, parts, keys=None):
     return [FeatureBlock.of(share.by_feature(), counts.max(axis=1), 2, None) for share in shares]
 
 
+@given(st.integers(0, 99), st.integers(1, 5))
+def test_an_image_from_the_upper_half_of_the_product_is_the_plain_one(seed, parts):
+    rng = np.random.default_rng(seed)
+    vectors, basis = rng.random((30, 12)), rng.standard_normal((30, 7))
+    norms, product = np.linalg.norm(vectors, axis=1), vectors @ vectors.T
+    upper = [product[rows, rows[0] :] for rows in np.array_split(np.arange(30), parts)]
+    assert svd.image(upper, norms, basis) == pytest.approx(product / np.outer(norms, norms) @ basis)
+
+
 def embedded(counts, dimensions, parts):
     factors = [gram.Factor.of(gram.weighted(s, s.tf)) for s in slabs_of(counts, parts)]
     norms, basis = np.linalg.norm(counts, axis=1), svd.first_basis(len(counts), dimensions)

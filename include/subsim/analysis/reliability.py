@@ -1,5 +1,6 @@
 """Reliability: neighbours are found anew in each half of the period, and compared."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -38,10 +39,13 @@ def _nearest(job: ScoringJob, shared: Path, rows: np.ndarray, k: int) -> pl.Data
 def _half(
     job: ScoringJob, period: PeriodCounts, members: pl.DataFrame, k: int, run: Runner
 ) -> pl.DataFrame:
-    build_vectors(period, members, job.vectors, job.scratch, run)
-    shared = save_scratch(prepare_measures(job, [], run), job.scratch / "spaces")
+    job.scratch.mkdir(exist_ok=True)  # an earlier try of this task may have removed it
+    build_vectors(period, members, job.vectors, run)
+    shared = save_scratch(prepare_measures(job, [], [], run), job.scratch / "spaces")
     cut = row_blocks(members.filter("is_sampled")["row"].to_numpy(), len(members), job.sizes)
-    return pl.concat(run("reliability", [partial(_nearest, job, shared, rows, k) for rows in cut]))
+    nearest = run("reliability", [partial(_nearest, job, shared, rows, k) for rows in cut])
+    shutil.rmtree(job.scratch)
+    return pl.concat(nearest)
 
 
 def write_reliability(plan: Plan, members: pl.DataFrame, out: Path, run: Runner) -> None:
@@ -63,13 +67,12 @@ def write_reliability(plan: Plan, members: pl.DataFrame, out: Path, run: Runner)
     table = sized.filter("is_sampled").join(pl.DataFrame({"measure": measures}), how="cross")
     agreement = pl.lit(None, pl.Float64)
     if all(weeks):
-        folders, halves = [plan.store.draft(), plan.store.draft()], []
-        for half, folder in zip(weeks, folders, strict=True):
+        halves = []
+        for half in weeks:
+            folder = plan.store.draft()
             job = ScoringJob(plan.settings, plan.sizes, measures, folder, folder, folder)
             halves.append(partial(_half, job, PeriodCounts.of(plan, half), sized, k))
         first, second = run_multi_job(run, "reliability", halves, is_large(plan.tfidf.path))
-        for folder in folders:
-            plan.store.discard(folder)
         both = first.join(second, first.columns).group_by("measure", "row").len("agreed")
         table = table.join(both, ["measure", "row"], "left")
         agreement = pl.col("agreed").fill_null(0).mean() / k

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from subsim.hashing.keys import parts_for
 from subsim.runtime.tasks import Runner
 from subsim.similarity import svd
 from subsim.similarity.scores import VectorSpace
@@ -15,6 +16,7 @@ from subsim.store.arrays import load_scratch, save_scratch
 from subsim.store.files import empty_table, write_table
 
 MOST_SHARES = 32  # tasks in a pass; each writes an array of subreddits by dimensions
+LEAST_SHARE = 6  # blocks for each task, to repay that
 
 
 def _basis(path: Path, number: int, n: int, dimensions: int) -> np.ndarray:
@@ -24,9 +26,9 @@ def _basis(path: Path, number: int, n: int, dimensions: int) -> np.ndarray:
 
 
 def _multiply(
-    factors: MappedFiles, norms: np.ndarray, dimensions: int, path: Path, number: int, out: Path
+    parts: MappedFiles, norms: np.ndarray, dimensions: int, path: Path, number: int, out: Path
 ) -> None:
-    save_scratch(svd.image(factors, norms, _basis(path, number, len(norms), dimensions)), out)
+    save_scratch(svd.image(parts, norms, _basis(path, number, len(norms), dimensions)), out)
 
 
 def _combine(images: list[Path], dimensions: int, path: Path, number: int) -> None:
@@ -45,9 +47,11 @@ def embed(spaces: Mapping[Path, VectorSpace], dimensions: int, label: str, run: 
     for number in range(svd.PASSES):
         multiply, combine = [], []
         for path, space in spaces.items():
-            assert isinstance(space.factors, MappedFiles)
-            blocks = space.factors.paths
-            images = [path.with_suffix(f".image{n}") for n in range(min(len(blocks), MOST_SHARES))]
+            parts = space.upper_blocks or space.factors
+            assert isinstance(parts, MappedFiles)
+            blocks = parts.paths
+            shares = min(parts_for(len(blocks), LEAST_SHARE), MOST_SHARES)
+            images = [path.with_suffix(f".image{n}") for n in range(shares)]
             for n, image in enumerate(images):
                 share = MappedFiles(blocks[n :: len(images)])
                 multiply.append(

@@ -68,26 +68,32 @@ class MeasureResult:
 
 
 def prepare_measures(
-    job: ScoringJob, also: list[Weighting], run: Runner
+    job: ScoringJob, also: list[Weighting], whole: list[Weighting], run: Runner
 ) -> tuple[Spaces, dict[str, Path]]:
-    """The spaces that the job's measures multiply, and the files of the models that they need."""
-    measures = {name: MEASURES[name] for name in job.measures}
+    """The spaces that the job's measures multiply, and the files of the models that they need.
+
+    Those in `whole` will be multiplied for every row.
+    """
+    measures, is_spread = {name: MEASURES[name] for name in job.measures}, is_large(job.vectors)
+    models = {}
+    if "blend" in measures:  # first, so that its scratch files are gone before the others come
+        models["blend"], folders = job.out / MODEL, (job.vectors, job.scratch / "blend", job.out)
+        fit = partial(fit_blend, *folders, job.settings.blend_names, job.sizes)
+        run_multi_job(run, "fitting", [fit], is_spread)
+
     wanted = [of for measure in measures.values() if (of := measure.cosine_of or measure.svd_of)]
     if any(measure.needs_shared_authors() for measure in measures.values()):
         wanted.append(AUTHORS)
     if any(measure.formula for measure in measures.values()):
         wanted.append(VISITS[job.settings.relevancy_visits])
+    reduced = {name: measure.svd_of for name, measure in measures.items() if measure.svd_of}
     spaces = prepare(wanted + also, job.vectors, job.scratch / "exact", "preparing", run)
+    spaces = multiply_ahead(spaces, whole, list(reduced.values()), job.sizes, run)
 
-    reduced = {name: spaces[m.svd_of] for name, m in measures.items() if m.svd_of}
-    models = {name: job.scratch / f"{name}.embedding" for name in reduced}
+    models |= {name: job.scratch / f"{name}.embedding" for name in reduced}
     dimensions = job.settings.lsa_dimensions
-    fits = [partial(embed, {models[name]: reduced[name]}, dimensions, "LSA") for name in reduced]
-    if "blend" in measures:
-        models["blend"] = job.out / MODEL
-        folders = job.vectors, job.scratch / "blend", job.out
-        fits.append(partial(fit_blend, *folders, job.settings.blend_names, job.sizes))
-    run_multi_job(run, "fitting", fits, spread=is_large(job.vectors))
+    fits = [partial(embed, {models[m]: spaces[of]}, dimensions, "LSA") for m, of in reduced.items()]
+    run_multi_job(run, "fitting", fits, is_spread)
     return spaces, models
 
 
@@ -174,7 +180,8 @@ def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[
     names = members["subreddit"]
     cosines = {name: of for name in job.measures if (of := MEASURES[name].cosine_of)}
     evidence = [] if job.week else [AUTHORS, VISITS[settings.relevancy_visits]]
-    spaces, models = prepare_measures(job, evidence, run)
+    exact = [of for name, of in cosines.items() if _needs_every_score(job, name)] + evidence[:1]
+    spaces, models = prepare_measures(job, evidence, exact, run)
     embedded = [name for name in job.measures if MEASURES[name].svd_of]
     writes = [partial(write_embeddings, m, models[m], names, job.out) for m in embedded]
     files = run("writing embeddings", writes)
@@ -186,9 +193,6 @@ def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[
         estimates[name] = Weighting(vectors.feature, sampled)
     samples = list(estimates.values())
     spaces |= prepare(samples, job.vectors, job.scratch / "sampled", "sampling", run)
-
-    exact = [of for name, of in cosines.items() if _needs_every_score(job, name)] + evidence[:1]
-    spaces = multiply_ahead(spaces, exact, job.sizes, run)
 
     shared = save_scratch((spaces, models, estimates, names), job.scratch / "spaces")
     cut = row_blocks(np.arange(len(names)), len(names), job.sizes)

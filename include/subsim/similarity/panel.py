@@ -99,7 +99,7 @@ def _score(
 
 def _write_period(period: PanelPeriod, scratch: Path, out: Path, run: Runner) -> list[Path]:
     folder, members = Path(tempfile.mkdtemp(dir=scratch)), period.members
-    build_vectors(period.counts, members, folder, folder, run)
+    build_vectors(period.counts, members, folder, run)
     weightings = activity_weightings(members["is_reference"].to_numpy())
     wanted = [*COSINES.values(), AUTHORS, *weightings]
     spaces = prepare(wanted, folder, folder / "spaces", "preparing", run)

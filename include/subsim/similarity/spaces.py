@@ -19,6 +19,7 @@ from subsim.store.files import scan
 from subsim.tfidf.vectors import block_files, load_block, members_file
 
 PAIRS_PER_CELL = 15  # products for each cell; from here, reading a cell beats recomputing it
+PAIRS_PER_ENTRY = 150  # the products that an SVD's passes over one entry are worth
 MOST_MIRRORED = 20_000  # subreddits: 1.6 GB of scratch
 MANY = 5000  # subreddits: above this, their pairs are too much work for one task
 
@@ -33,13 +34,15 @@ class MappedFiles:
         return map(load_scratch, self.paths)
 
 
-def _write_factor(block_file: Path, vectors: Weighting, path: Path) -> tuple[np.ndarray, float]:
+def _write_factor(
+    block_file: Path, vectors: Weighting, path: Path
+) -> tuple[np.ndarray, float, int]:
     block = load_block(block_file)
     matrix = gram.weighted(block, vectors.weigh(block))
     save_scratch(gram.Factor.of(matrix), path)
     peaks = matrix.max(axis=1).toarray() if matrix.nnz else np.zeros(matrix.shape[0])
     pairs = np.square(np.bincount(matrix.indices), dtype=float).sum()
-    return np.stack([matrix.sum(axis=1), matrix.power(2).sum(axis=1), peaks]), pairs
+    return np.stack([matrix.sum(axis=1), matrix.power(2).sum(axis=1), peaks]), pairs, matrix.nnz
 
 
 def prepare(
@@ -57,11 +60,13 @@ def prepare(
     }
     spaces = {}
     for vectors, by_block in run_grouped(run, label, tasks).items():
-        by_row, pairs = zip(*by_block, strict=True)
+        by_row, pairs, entries = zip(*by_block, strict=True)
         sums, squares, peaks = np.stack(by_row, axis=1)
         factors = MappedFiles(list(paths[vectors].values()))
         norms = np.sqrt(squares.sum(0))
-        spaces[vectors] = VectorSpace(factors, sums.sum(0), norms, peaks.max(0), sum(pairs))
+        spaces[vectors] = VectorSpace(
+            factors, sums.sum(0), norms, peaks.max(0), sum(pairs), sum(entries)
+        )
     return spaces
 
 
@@ -71,14 +76,19 @@ def _write_upper(factors: MappedFiles, rows: np.ndarray, n: int) -> Path:
 
 
 def multiply_ahead(
-    spaces: Spaces, wanted: list[Weighting], sizes: TaskSizes, run: Runner
+    spaces: Spaces, whole: list[Weighting], embedded: list[Weighting], sizes: TaskSizes, run: Runner
 ) -> Spaces:
-    """A space's product with itself is symmetric. Where it is costly, compute its upper half."""
+    """A space's product with itself is symmetric. Compute its upper half where that saves work.
+
+    It does if all of a costly product is needed, or if an SVD would pass over many entries.
+    """
     tasks = {}
-    for vectors in wanted:
-        space = spaces[vectors]
+    for vectors, space in spaces.items():
         cut = row_blocks(np.arange(n := len(space.norms)), n, sizes)
-        if len(cut) > 1 and n <= MOST_MIRRORED and space.pairs > PAIRS_PER_CELL * n**2:
+        saved = space.pairs * (vectors in whole) + PAIRS_PER_ENTRY * space.entries * (
+            vectors in embedded
+        )
+        if len(cut) > 1 and n <= MOST_MIRRORED and saved > PAIRS_PER_CELL * n**2:
             assert isinstance(space.factors, MappedFiles)
             tasks[vectors] = [partial(_write_upper, space.factors, rows, n) for rows in cut]
     return spaces | {

@@ -57,13 +57,26 @@ def _add_sparse(out: np.ndarray, basis: np.ndarray, by_column: Compressed) -> No
                 sums[n] += weight * loading[n]
 
 
-def image(blocks: Iterable[Factor], norms: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """These feature blocks' part of X X' Q, where each row of X is divided by its norm."""
+def _add_image(out: np.ndarray, basis: np.ndarray, part: Factor | np.ndarray) -> None:
+    if isinstance(part, Factor):
+        out += part.dense @ (part.dense.T @ basis)
+        _add_sparse(out, basis, part.by_column)
+    else:
+        top = len(basis) - part.shape[1]
+        bottom = top + len(part)
+        out[top:bottom] += part @ basis[top:]
+        out[bottom:] += part[:, len(part) :].T @ basis[top:bottom]
+
+
+def image(parts: Iterable[Factor | np.ndarray], norms: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """These parts' share of X X' Q, where each row of X is divided by its norm.
+
+    They are feature blocks of X or, which is quicker if they exist, upper row blocks of X X'.
+    """
     inverse = ratio(1, norms)[:, None]
     scaled, out = np.ascontiguousarray(basis * inverse), np.zeros(basis.shape)
-    for factor in blocks:
-        out += factor.dense @ (factor.dense.T @ scaled)
-        _add_sparse(out, scaled, factor.by_column)
+    for part in parts:
+        _add_image(out, scaled, part)
     return out * inverse
 
 

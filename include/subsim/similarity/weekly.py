@@ -4,11 +4,13 @@ It also writes the panel, if `panel_by` asks for one.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 import polars as pl
 
+from subsim.hashing.keys import parts_for
 from subsim.measures import FEATURES, MEASURES
 from subsim.periods import by_period
 from subsim.release.contracts import WEEKLY_MEASURES
@@ -30,9 +32,12 @@ from subsim.tfidf.vectors import build_vectors
 def _build_week(week: Week, period: PeriodCounts, settings: Settings, run: Runner) -> None:
     store, measures, n = Store(settings.home), weekly_measures(settings), len(week.members)
     draft, scratch = store.draft(), store.draft()
-    entries = build_vectors(period, week.members, scratch, scratch, run)
+    entries = build_vectors(period, week.members, scratch, run)
     vectors = run("writing vectors", table_tasks(period, scratch, entries, draft))
-    job = ScoringJob(settings, period.sizes, measures, scratch, scratch, draft, week=week.monday)
+    sizes = period.sizes
+    if period.is_large(week.members):  # its vectors are long, so a few rows are a task's worth
+        sizes = replace(sizes, row_block_cells=parts_for(sizes.row_block_cells, 8))
+    job = ScoringJob(settings, sizes, measures, scratch, scratch, draft, week=week.monday)
     scored, files = score(job, run) if measures else ({}, [])
     members = week.members.with_columns(week=week.monday, partial=week.partial, n_subreddits=n)
     for measure in WEEKLY_MEASURES:

@@ -145,7 +145,7 @@ def _terms(samples: list[PeriodCounts], member: pl.DataFrame, scratch: Path) -> 
     for number, counts in enumerate(samples):
         (folder := scratch / f"terms{number}").mkdir()
         alone = replace(counts, features=("term",), published=("term",), min_df=1, max_df=None)
-        build_vectors(alone, member, folder, folder, run_in_threads)
+        build_vectors(alone, member, folder, run_in_threads)
         blocks = list(map(load_block, block_files(folder, "term")))
         totals.append(sum(block.speaker_totals[0] for block in blocks))
         for block in blocks:

@@ -31,7 +31,7 @@ def matched_cosines(
         folder.mkdir()
         # A floor on the full counts would keep more terms where there is more text.
         unfiltered = replace(counts, features=("term",), min_speakers=1, speakers_once=False)
-        build_vectors(unfiltered, members, folder, folder, run)
+        build_vectors(unfiltered, members, folder, run)
         sizes.append(sum(load_block(path).speaker_totals for path in block_files(folder, "term")))
 
     cosines, n = [], len(members)

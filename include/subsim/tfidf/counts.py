@@ -36,18 +36,24 @@ class CountFile:
         return rows.filter(keys.holds(key), pl.col("week_index").is_in(self.weeks))
 
     def read(self, feature: Feature, subreddits: KeyRange) -> CountMatrix:
+        """With only the features that these subreddits used in these weeks."""
+
         def total(count: str) -> pl.Expr:
             return pl.sum_horizontal(f"{count}{week}" for week in self.weeks).alias(count)
 
         rows = scan(part(self.folder, feature, self.number))
         rows = rows.filter(subreddits.holds("subreddit_key"))
         counts = rows.select("subreddit_key", "feature", total("tf"), total("speaker_counts"))
-        frames = pl.collect_all([counts, self.vocabulary(feature).select("key")])
-        subreddit, column, tf, speaker_counts = (series.to_numpy() for series in frames[0])
+        used = counts.collect().filter(pl.col("tf") > 0)
+        subreddit, number, tf, speaker_counts = (series.to_numpy() for series in used)
+        keys = self.vocabulary(feature).select("key").collect()["key"].to_numpy()
+        is_used = np.zeros(len(keys), bool)
+        is_used[number] = True
+        column = (np.cumsum(is_used, dtype=np.int32) - 1)[number]
         starts = np.flatnonzero(np.append(len(tf) > 0, subreddit[1:] != subreddit[:-1]))
         entries = pack(tf, speaker_counts), column, np.append(starts, len(tf)).astype(np.int32)
-        matrix = sparse.csr_array(entries, (len(starts), len(frames[1])))
-        return CountMatrix(subreddit[starts], frames[1]["key"].to_numpy(), matrix)
+        matrix = sparse.csr_array(entries, (len(starts), is_used.sum()))
+        return CountMatrix(subreddit[starts], keys[is_used], matrix)
 
 
 @dataclass(frozen=True)

@@ -98,11 +98,10 @@ def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
     listed = write_frame(subreddits, selection_file(draft))
 
     members = subreddits.filter("included")
-    entries = build_vectors(period, members, draft, plan.store.draft(), run)
+    entries = build_vectors(period, members, draft, run)
     blocks = enumerate(block_files(draft, "term"))
-    by_term = [partial(_write_term_speakers, draft, block, number) for number, block in blocks]
     writes = table_tasks(period, draft, entries, draft)
-    writes += by_term
+    writes += [partial(_write_term_speakers, draft, block, number) for number, block in blocks]
     tables = run("writing tables", writes)
     left_out = subreddits.filter(pl.col("subreddit").is_in(plan.cohort or []), ~pl.col("included"))
     counts = {"subreddits seen": len(subreddits), "included": len(members)}

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import shutil
+import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -113,11 +115,12 @@ def _write_block(shared: Path, feature: Feature, keys: KeyRange, out: Path) -> n
 
 
 def build_vectors(
-    period: PeriodCounts, members: pl.DataFrame, folder: Path, scratch: Path, run: Runner
+    period: PeriodCounts, members: pl.DataFrame, folder: Path, run: Runner
 ) -> dict[Feature, np.ndarray]:
     """Write the members and the feature blocks. Return the number of entries in each row."""
     columns = "subreddit", "subreddit_key", "n_comments", "language", "other_language"
     write_frame(members.select(columns), members_file(folder))
+    scratch = Path(tempfile.mkdtemp(dir=folder))
     shares, summed, sums, blocks, writes = list(period.split(members)), {}, {}, {}, {}
     for feature in period.features:
         summed[feature] = [scratch / f"{feature}.{n}.counts" for n in range(len(shares))]
@@ -137,4 +140,5 @@ def build_vectors(
         writes[feature] = [partial(write, keys, folder / name) for name, keys in ranges.items()]
     (folder / BLOCKS).write_text(json.dumps(blocks))
     lengths = run_grouped(run, "building vectors", writes)
+    shutil.rmtree(scratch)
     return {feature: np.sum(by_block, axis=0) for feature, by_block in lengths.items()}

@@ -1,5 +1,6 @@
 """Fitting `blend` to a set of vectors."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -97,7 +98,7 @@ def fit_blend(
     counted = {f: np.sum(parts, axis=0) for f, parts in run_grouped(run, "blend", counts).items()}
     vectors = {f: Weighting(f, blending.DevianceWeight(counted[f][0])) for f in FEATURES}
     spaces = prepare(list(vectors.values()), folder, scratch / "weighted", "blend", run)
-    spaces = multiply_ahead(spaces, list(spaces), sizes, run)
+    spaces = multiply_ahead(spaces, list(spaces), list(spaces), sizes, run)
     save_scratch((vectors, spaces), scratch / "spaces")
     by_file = {scratch / f"{feature}.embedding": spaces[vectors[feature]] for feature in FEATURES}
     embed(by_file, blending.DIMENSIONS, "blend", run)
@@ -113,3 +114,4 @@ def fit_blend(
     run("blend", [partial(_write_nearby, nearest, scratch)])
     circles = run("blend", [partial(_write_circles, rows, scratch) for rows in cut])
     run("blend", [partial(_write_model, circles, scratch, out / MODEL)])
+    shutil.rmtree(scratch)
