@@ -40,6 +40,11 @@ def in_months(first: str, last: str) -> pl.Expr:
     return pl.col("created").is_between(start, end, closed="left")
 
 
+def week_index(month: str) -> pl.Expr:
+    start = calendar.timegm(weeks_in_month(month)[0].monday.timetuple())
+    return (pl.col("created") - start) // WEEK_SECONDS
+
+
 def scan_comments(files: list[Path]) -> pl.LazyFrame:
     """Stored rows, with the several ways of writing an id or a missing author made one."""
     author = pl.col("author")
@@ -82,11 +87,9 @@ class MonthComments:
         """The stored columns, plus `week_index`, `speaker_key` and `is_copied_text`."""
         inside = shard.subreddits.holds("subreddit_key")
         repeats = scan(self.repeats).filter(inside).group_by("source", "line")
-        start = calendar.timegm(weeks_in_month(self.name)[0].monday.timetuple())
-        week = (pl.col("created") - start) // WEEK_SECONDS
         speaker = pl.when(IS_AUTHORLESS).then(anonymous_key).otherwise(key_of("author"))
         comments = scan_comments(self.files).filter(inside)
-        comments = comments.with_columns(week_index=week, speaker_key=speaker)
+        comments = comments.with_columns(week_index=week_index(self.name), speaker_key=speaker)
         if shard.shares > 1:
             comments = comments.filter(pl.col("speaker_key") % shard.shares == shard.share)
         return (

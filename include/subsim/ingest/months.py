@@ -3,64 +3,25 @@
 from collections.abc import Iterator
 from datetime import date
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from subsim.dump_names import DumpKind
-from subsim.ingest.comments import (
-    IS_AUTHORLESS,
-    IS_PROFILE,
-    ROW_BYTES,
-    MonthComments,
-    MonthShard,
-    is_placeholder,
-    shards,
-)
-from subsim.ingest.completeness import DAY_SECONDS, comments_made
+from subsim.ingest.activity import write_activity
+from subsim.ingest.completeness import comments_made
 from subsim.ingest.gathering import gather
 from subsim.ingest.repeats import Repeats, Search, find_repeats
 from subsim.periods import month_days
 from subsim.quality.months import MonthFacts, check_months
-from subsim.runtime.tasks import Runner, run_grouped
-from subsim.store.files import part, write_frame
+from subsim.runtime.tasks import Runner
 from subsim.store.plan import Plan
 from subsim.store.sources import source_number
 
 
-def _count_activity(
-    month: MonthComments, shard: MonthShard, by_subreddit: Path, by_source: Path
-) -> pl.DataFrame:
-    """Write the shard's comments in each week. Return its totals by day."""
-    rows = month.read(shard, anonymous_key=pl.col("id_key")).select(
-        *("subreddit_key", "subreddit", "week_index", "source", "created", "body_bytes", "over_18"),
-        placeholders=is_placeholder(),
-        authorless=IS_AUTHORLESS,
-        null_fields=pl.any_horizontal(pl.col("id", "subreddit", "author", "created").is_null()),
-    )
-    comments, n = rows.collect(), pl.len().cast(pl.Int64)
-    by_week = comments.filter(~IS_PROFILE).group_by("subreddit_key", "week_index")
-    activity = by_week.agg(
-        pl.col("subreddit").first(),
-        pl.col("over_18").sum().cast(pl.Int64),
-        rated=pl.col("over_18").count().cast(pl.Int64),
-        n=n,
-        bytes=(pl.col("body_bytes").cast(pl.Int64) + ROW_BYTES).sum(),
-    )
-    write_frame(activity, by_subreddit)
-    write_frame(comments.group_by("source", "week_index", profile=IS_PROFILE).agg(n=n), by_source)
-    day = pl.col("created") // DAY_SECONDS
-    return comments.group_by("week_index", profile=IS_PROFILE, day=day).agg(
-        pl.col("placeholders", "authorless", "null_fields").sum().cast(pl.Int64),
-        kept=n,
-        first_time=pl.col("created").min(),
-        last_time=pl.col("created").max(),
-    )
-
-
-def _summary(name: str, search: Search, repeats: Repeats, totals: pl.DataFrame) -> dict[str, Any]:
+def _summary(search: Search, repeats: Repeats) -> dict[str, Any]:
+    name, totals = search.month, repeats.totals
     facts = totals.select(
         pl.col("kept", "placeholders", "authorless", "null_fields").sum(),
         pl.col("first_time").min(),
@@ -94,7 +55,11 @@ def _searches(plan: Plan, kind: DumpKind, run: Runner) -> Iterator[tuple[str, Pa
         sources = plan.sources[kind][name]
         rows = sum(source.rows[name] for source in sources)
         dated = [source_number(s.sha256) for s in sources if s.days and kind == "comments"]
-        yield name, drafts[name], Search([*own_files(plan, kind, name), *gathered], rows, dated)
+        yield (
+            name,
+            drafts[name],
+            Search(name, [*own_files(plan, kind, name), *gathered], rows, dated),
+        )
 
 
 def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
@@ -103,23 +68,10 @@ def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
         for name, draft, search in _searches(plan, kind, run):
             drafts[kind, name], searches[draft] = draft, search
     found = find_repeats(searches, scratch := plan.store.draft(), plan.sizes, run)
+    adding = [partial(write_activity, its.activity, draft) for draft, its in found.items()]
+    counted = dict(zip(found, run("counting comments", adding), strict=True))
     plan.store.discard(scratch)
-
-    tasks, written = {}, {}
-    for (kind, name), draft in drafts.items():
-        month = MonthComments(name, searches[draft].files, found[draft].files)
-        cut = shards(found[draft].weights, 4 * plan.sizes.text_bytes)
-        outs = [(part(draft, "activity", n), part(draft, "kept", n)) for n in range(len(cut))]
-        tasks[kind, name] = [
-            partial(_count_activity, month, shard, *out)
-            for shard, out in zip(cut, outs, strict=True)
-        ]
-        gathered = [file for file in month.files if file.parent == draft]
-        written[kind, name] = [*gathered, *chain(*outs), *found[draft].files]
-    summaries = {
-        key: _summary(key[1], searches[drafts[key]], found[drafts[key]], pl.concat(totals))
-        for key, totals in run_grouped(run, "counting comments", tasks).items()
-    }
+    summaries = {key: _summary(searches[draft], found[draft]) for key, draft in drafts.items()}
 
     new: list[MonthFacts] = []
     held: list[MonthFacts] = []
@@ -131,7 +83,9 @@ def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
     if new:
         plan.warnings += check_months(new, held)
     for (kind, name), draft in drafts.items():
-        plan.months[kind][name].commit(draft, summaries[kind, name], written[kind, name])
+        gathered = [file for file in searches[draft].files if file.parent == draft]
+        written = [*gathered, *counted[draft], *found[draft].files]
+        plan.months[kind][name].commit(draft, summaries[kind, name], written)
     facts = [summary["facts"] for summary in summaries.values()]
     return {
         "months of comments": len(new),

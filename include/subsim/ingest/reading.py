@@ -145,8 +145,12 @@ def _finish(opened: _Opened | Outcome, stripes: list[_Converted | BadDump]) -> O
 
 
 def _read_alone(reading: Reading) -> Outcome:
-    opened = _open(reading)
-    return _finish(opened, [_convert(opened, EVERY_ROW)] if isinstance(opened, _Opened) else [])
+    if not isinstance(opened := _open(reading), _Opened):
+        return opened
+    try:
+        return _finish(opened, [_convert(opened, EVERY_ROW)])
+    finally:  # after a fault, Spark's next try starts a draft of its own
+        shutil.rmtree(opened.draft, ignore_errors=True)
 
 
 def read_dumps(

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from subsim.hashing.keys import KeyRange, parts_for, weight_by_bucket
-from subsim.ingest.comments import IDENTITY, IS_AUTHORLESS, ROW_BYTES, is_placeholder, scan_comments
+from subsim.hashing.keys import KeyRange, parts_for
+from subsim.ingest.activity import count_activity, traits
+from subsim.ingest.comments import IDENTITY, scan_comments
 from subsim.ingest.completeness import Mark, hourly_marks
 from subsim.runtime.tasks import Runner, TaskSizes, run_grouped
 from subsim.store.files import part, scan, write_frame
@@ -23,6 +24,7 @@ PLACE = ["subreddit_key", "source", "line"]
 
 
 class Search(NamedTuple):
+    month: str
     files: list[Path]
     rows: int
     dated_sources: list[int]  # those that are monthly or daily dumps
@@ -31,22 +33,23 @@ class Search(NamedTuple):
 class Repeats(NamedTuple):
     files: list[Path]
     duplicates: int
-    weights: np.ndarray  # of the month's comments, by bucket of subreddits
     marks: list[Mark]  # of its monthly and daily dumps
+    activity: list[Path]  # to be added up
+    totals: pl.DataFrame  # by day, likewise
 
 
 def _list(
-    files: list[Path], dated_sources: list[int], ids: Path, bodies: Path
-) -> tuple[np.ndarray, pl.DataFrame]:
-    flags = {"is_placeholder": is_placeholder(), "is_authorless": IS_AUTHORLESS}
-    columns = *PLACE, "body_key", "body_bytes", "created", "id", "id_key"
-    rows = scan_comments(files).select(*columns, **flags).collect()
-    write_frame(rows.select(*PLACE, "id_key", "created", *flags).sort("id_key"), ids)
-    long = rows.filter(pl.col("body_bytes") >= SHORTEST_COPY)
-    write_frame(long.select(*PLACE, "body_key", "id_key", "created").sort("body_key"), bodies)
-    dated = rows.select("created", "id").filter(rows["source"].is_in(dated_sources))
-    weights = weight_by_bucket(rows["subreddit_key"], rows["body_bytes"] + ROW_BYTES)
-    return weights, hourly_marks(dated)
+    search: Search, ids: Path, bodies: Path, activity: Path
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    columns = *PLACE, "subreddit", "body_key", "created", "id", "id_key"
+    rows = scan_comments(search.files).select(*columns, *traits()).collect()
+    write_frame(rows.drop("subreddit", "body_key", "id").sort("id_key"), ids)
+    long = rows.lazy().filter(pl.col("body_bytes") >= SHORTEST_COPY)
+    write_frame(
+        long.select(*PLACE, "body_key", "id_key", "created").sort("body_key").collect(), bodies
+    )
+    dated = rows.select("created", "id").filter(rows["source"].is_in(search.dated_sources))
+    return count_activity(rows, search.month, 1, activity), hourly_marks(dated)
 
 
 def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
@@ -56,7 +59,9 @@ def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
     return rows.filter(pl.col(key).is_in(repeated.implode())).collect()
 
 
-def _search(ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path) -> int:
+def _search(
+    month: str, ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path, activity: Path
+) -> pl.DataFrame:
     """List the repeats in one range of ids and of bodies.
 
     Of a comment's duplicates, the one kept has text, then an author, then the lowest source hash
@@ -64,38 +69,51 @@ def _search(ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path) -> i
     original.
     """
     copies = _sharing(ids, "id_key", keys).sort("is_placeholder", "is_authorless", "source", "line")
-    duplicates = copies.filter(~pl.struct(IDENTITY).is_first_distinct()).select(PLACE)
+    duplicates = copies.filter(~pl.struct(IDENTITY).is_first_distinct())
     alike = _sharing(bodies, "body_key", keys).sort("created", "id_key", "subreddit_key")
     is_original = pl.all_horizontal(pl.col(IDENTITY) == pl.col(IDENTITY).first().over("body_key"))
     copied_texts = alike.filter(~is_original).select(PLACE)
-    repeats = [duplicates.with_columns(duplicate=True), copied_texts.with_columns(duplicate=False)]
+    repeats = [
+        duplicates.select(*PLACE, duplicate=True),
+        copied_texts.with_columns(duplicate=False),
+    ]
     write_frame(pl.concat(repeats).sort("subreddit_key"), out)
-    return len(duplicates)
+    unnamed = duplicates.with_columns(subreddit=pl.lit(None, pl.String))
+    return count_activity(unnamed, month, -1, activity)
 
 
 def find_repeats(
     searches: Mapping[Path, Search], scratch: Path, sizes: TaskSizes, run: Runner
 ) -> dict[Path, Repeats]:
     """Write each month's repeats into its folder."""
-    listing, searching, outs = {}, {}, {}
-    for folder, (files, rows, dated) in searches.items():
-        groups = min(len(files), parts_for(rows, sizes.ids // 4))
-        ids, bodies = (
-            [part(scratch, f"{folder.name}-{name}", n) for n in range(groups)]
-            for name in ("ids", "bodies")
+    listing, searching, outs, counted = {}, {}, {}, {}
+    for folder, search in searches.items():
+        groups = min(len(search.files), parts_for(search.rows, sizes.ids // 4))
+        ranges = KeyRange().split(parts_for(search.rows, sizes.ids))
+        kinds = {"ids": groups, "bodies": groups, "added": groups, "removed": len(ranges)}
+        ids, bodies, added, removed = (
+            [part(scratch, f"{folder.name}-{name}", n) for n in range(count)]
+            for name, count in kinds.items()
         )
         listing[folder] = [
-            partial(_list, files[n::groups], dated, ids[n], bodies[n]) for n in range(groups)
+            partial(
+                _list, search._replace(files=search.files[n::groups]), ids[n], bodies[n], added[n]
+            )
+            for n in range(groups)
         ]
-        ranges = KeyRange().split(parts_for(rows, sizes.ids))
         outs[folder] = [part(folder, "repeats", n) for n in range(len(ranges))]
         searching[folder] = [
-            partial(_search, ids, bodies, keys, out)
-            for keys, out in zip(ranges, outs[folder], strict=True)
+            partial(_search, search.month, ids, bodies, *own)
+            for own in zip(ranges, outs[folder], removed, strict=True)
         ]
+        counted[folder] = added + removed
     listed, found = run_grouped(run, "listing ids", listing), {}
-    for folder, duplicates in run_grouped(run, "finding repeats", searching).items():
-        weights, marks = zip(*listed[folder], strict=True)
-        hourly = hourly_marks(pl.concat(marks)).rows()
-        found[folder] = Repeats(outs[folder], sum(duplicates), np.sum(weights, axis=0), hourly)
+    for folder, of_duplicates in run_grouped(run, "finding repeats", searching).items():
+        of_rows, marks = zip(*listed[folder], strict=True)
+        duplicates, hourly = (
+            -int(pl.concat(of_duplicates)["kept"].sum()),
+            hourly_marks(pl.concat(marks)),
+        )
+        totals = pl.concat([*of_rows, *of_duplicates])
+        found[folder] = Repeats(outs[folder], duplicates, hourly.rows(), counted[folder], totals)
     return found
