@@ -83,12 +83,15 @@ class MonthComments:
     files: list[Path]  # from every source
     repeats: list[Path]
 
-    def read(self, shard: MonthShard, anonymous_key: pl.Expr) -> pl.LazyFrame:
+    def read(self, shard: MonthShard, anonymous_key: pl.Expr, sample: float) -> pl.LazyFrame:
         """The stored columns, plus `week_index`, `speaker_key` and `is_copied_text`."""
         inside = shard.subreddits.holds("subreddit_key")
         repeats = scan(self.repeats).filter(inside).group_by("source", "line")
         speaker = pl.when(IS_AUTHORLESS).then(anonymous_key).otherwise(key_of("author"))
         comments = scan_comments(self.files).filter(inside)
+        if sample < 1:  # first, so that no work goes on the others
+            draw = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64)
+            comments = comments.filter(draw <= sample * 2.0**64)
         comments = comments.with_columns(week_index=week_index(self.name), speaker_key=speaker)
         if shard.shares > 1:
             comments = comments.filter(pl.col("speaker_key") % shard.shares == shard.share)

@@ -23,14 +23,14 @@ def _anonymous_key() -> pl.Expr:
 
 
 def countable_comments(
-    month: MonthComments, shard: MonthShard, excluded: list[str]
+    month: MonthComments, shard: MonthShard, excluded: list[str], sample: float = 1
 ) -> pl.LazyFrame:
     """The comments that give terms and authorship, each with its `speaker`."""
     is_excluded = pl.col("author").is_in(excluded) | pl.col("author").str.contains(SHARED_ACCOUNT)
     is_nobody = IS_AUTHORLESS & pl.col("is_copied_text")
     # 32 bits are plenty to tell a term's few speakers apart. An odd number is never NOBODY.
     speaker = pl.col("speaker_key").cast(pl.Int32, wrap_numerical=True) | 1
-    comments = month.read(shard, _anonymous_key()).filter(~is_excluded, ~IS_PROFILE)
+    comments = month.read(shard, _anonymous_key(), sample).filter(~is_excluded, ~IS_PROFILE)
     return comments.with_columns(
         body=pl.when("official").then(pl.lit("")).otherwise("body"),
         speaker=pl.when(is_nobody).then(NOBODY).otherwise(speaker),
@@ -49,6 +49,6 @@ def month_in_shards(
     # At least two shards unless the month is small, so that it keeps two cores busy.
     limit = np.clip(weights.sum() // 2 + 1, usual // 4, usual)
     # Every shard opens every file. A large month has hundreds, so it gets larger shards.
-    limit = max(limit, min(weights.sum() // 16, usual * min(8, 2 / share)))
+    limit = max(limit, min(weights.sum() // 16, usual * min(4, 2 / share)))
     cut = shards(weights, int(limit))
     return month, cut or [MonthShard()]  # a month may hold nothing but profile pages

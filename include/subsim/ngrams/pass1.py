@@ -30,9 +30,8 @@ class Sample(NamedTuple):
 def _sample(
     month: MonthComments, shard: MonthShard, excluded: list[str], share: float, paths: Sample
 ) -> tuple[int, int]:
-    chosen = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64) <= share * 2.0**64
-    countable = countable_comments(month, shard, excluded)
-    comments = countable.filter(chosen).select("speaker", "body").collect()
+    countable = countable_comments(month, shard, excluded, share)
+    comments = countable.select("speaker", "body").collect()
     words = tokenise(comments["body"], excluded)
     count = np.bincount(words.stream[words.stream != BREAK], minlength=len(words.vocabulary))
     vocabulary = pl.DataFrame(
