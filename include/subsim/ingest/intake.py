@@ -23,7 +23,7 @@ from subsim.store.sources import STORE_FORMAT, Source
 if TYPE_CHECKING:
     from subsim.ingest.replacements import Replacement
 
-SMALL_HOME = 256 << 20  # bytes of dumps, unpacked
+SMALL_HOME = 128 << 20  # bytes of dumps, unpacked; at about twice this, Spark is as quick
 LOST = (
     "has lost its rows: their folder is missing from the store. Restore the store's `sources` "
     "from a backup, build with the dump again, or give the rows up with `subsim forget`."
