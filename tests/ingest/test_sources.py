@@ -161,3 +161,12 @@ def test_limits_are_refused_before_the_work(home, monkeypatch):
         home.build()
     assert not list(home.store.root.glob("derived/ngram_pass2/*"))
     assert home.build(matrices="none").release.created
+
+
+def test_room_for_the_vectors_is_checked_before_counting(home, monkeypatch):
+    usage = shutil.disk_usage(home.dumps)
+    assert home.held() == 200
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=200 * 70 - 1))
+    with pytest.raises(SubsimError, match="MB on the disk of"):
+        home.build(matrices="none", min_comments=1)
+    assert not list(home.store.root.glob("derived/ngram_pass2/*"))

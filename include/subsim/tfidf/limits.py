@@ -9,9 +9,12 @@ from subsim.store.plan import Plan
 LARGEST_MATRIX = 30_000  # subreddits: 3.6 GB, and a column for each
 LARGEST_PANEL = 10_000_000  # rows
 COUNT_BYTES = 20  # in the store, for each comment
+# Vectors and their scratch files, for each comment of a month. Vocabulary grows more slowly than
+# text, so nothing is assumed of further months, or of comments beyond those that were measured.
+VECTOR_BYTES, MEASURED_COMMENTS = 50, 100_000_000
 
 
-def check_release(plan: Plan, included: int) -> None:
+def check_release(plan: Plan, included: int, their_comments: int) -> None:
     matrices, matrix = len(plan.public_settings["matrices"]), 4 * included**2
     if matrices and included > LARGEST_MATRIX:
         raise SubsimError(
@@ -21,10 +24,12 @@ def check_release(plan: Plan, included: int) -> None:
         )
     counted = plan.phrase_list and plan.phrase_list.done
     months = plan.uncounted() if counted else plan.months["comments"]
-    comments = sum(plan.months["comments"][month].summary()["facts"]["kept"] for month in months)
+    sizes = {name: its.summary()["facts"]["kept"] for name, its in plan.months["comments"].items()}
+    counts = COUNT_BYTES * sum(sizes[month] for month in months)
+    vectors = VECTOR_BYTES * min(their_comments, max(sizes.values()), MEASURED_COMMENTS)
     unscored = not (counted and plan.similarity.done)
     machine.require_disk(
-        (plan.store.root, COUNT_BYTES * comments + unscored * matrices * matrix),
+        (plan.store.root, counts + unscored * (vectors + matrices * matrix)),
         (plan.settings.output, matrices * matrix),
     )
 

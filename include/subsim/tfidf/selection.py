@@ -84,7 +84,7 @@ def select_subreddits(plan: Plan, seen: pl.DataFrame) -> pl.DataFrame:
     if not subreddits["included"].any():
         raise SubsimError(_why_none(plan, subreddits))
     n_included = int(subreddits["included"].sum())
-    check_release(plan, n_included)
+    check_release(plan, n_included, int(subreddits.filter("included")["n_comments"].sum()))
     if unit := plan.settings.panel_by:
         check_panel(n_included, len(by_period(active_weeks(plan), unit)))
     return subreddits
