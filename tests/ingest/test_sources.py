@@ -165,8 +165,11 @@ def test_limits_are_refused_before_the_work(home, monkeypatch):
 
 def test_room_for_the_vectors_is_checked_before_counting(home, monkeypatch):
     usage = shutil.disk_usage(home.dumps)
-    assert home.held() == 200
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=200 * 70 - 1))
+    included = sum(not row["subreddit"].startswith("u_") for row in ROWS)
+    needed = 20 * home.held() + 50 * included
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=needed - 1))
     with pytest.raises(SubsimError, match="MB on the disk of"):
-        home.build(matrices="none", min_comments=1)
+        home.build(matrices="none")
     assert not list(home.store.root.glob("derived/ngram_pass2/*"))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=needed))
+    assert "ngram_pass2" in home.build(matrices="none", until="ngram_pass2").summary.done
