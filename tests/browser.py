@@ -14,6 +14,7 @@ from pathlib import Path
 from threading import Thread
 
 from selenium import webdriver
+from selenium.common import WebDriverException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -50,7 +51,9 @@ class Browser(webdriver.Chrome):
         self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
     def until(self, condition):
-        return WebDriverWait(self, 30, poll_frequency=0.05).until(lambda _: condition())
+        """A question that is put while the page is being replaced fails, and is put again."""
+        waiting = WebDriverWait(self, 30, 0.05, ignored_exceptions=[WebDriverException])
+        return waiting.until(lambda _: condition())
 
     def one(self, selector):
         return self.until(lambda: self.find_element(By.CSS_SELECTOR, selector))

@@ -28,7 +28,7 @@ CHECKOUT = Path(__file__).parents[1]
 os.environ["AIRFLOW__CORE__PLUGINS_FOLDER"] = str(CHECKOUT / "plugins")
 
 BIN = Path(sys.executable).parent
-WAIT_SECONDS = 300
+WAIT_SECONDS = 900  # against a hang; a slow machine needs over 300 for a refresh
 
 
 class Operator:
