@@ -1,13 +1,11 @@
-"""Reading a month's comments, without duplicates, one shard at a time."""
+"""Comments as the store keeps them."""
 
 import calendar
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from subsim.hashing.keys import KeyRange, bucket_ranges, key_of, keys_of, parts_for
+from subsim.hashing.keys import key_of, keys_of
 from subsim.names import DELETED
 from subsim.periods import DAY, month_days, weeks_in_month
 from subsim.store.files import scan, write_frame
@@ -57,46 +55,3 @@ def scan_comments(files: list[Path]) -> pl.LazyFrame:
 
 def is_placeholder() -> pl.Expr:
     return pl.col("body_key").is_in(keys_of(pl.Series(PLACEHOLDERS)).tolist())
-
-
-@dataclass(frozen=True)
-class MonthShard:
-    """One task's part of a month: whole subreddits, or some authors of a very large one."""
-
-    subreddits: KeyRange = KeyRange()  # noqa: RUF009
-    share: int = 0
-    shares: int = 1
-
-
-def shards(bytes_by_bucket: np.ndarray, limit: int) -> list[MonthShard]:
-    return [
-        MonthShard(subreddits, share, shares)
-        for subreddits, weight in bucket_ranges(bytes_by_bucket, limit)
-        for shares in [parts_for(weight / 1.25, limit)]
-        for share in range(shares)
-    ]
-
-
-@dataclass(frozen=True)
-class MonthComments:
-    name: str
-    files: list[Path]  # from every source
-    repeats: list[Path]
-
-    def read(self, shard: MonthShard, anonymous_key: pl.Expr, sample: float) -> pl.LazyFrame:
-        """The stored columns, plus `week_index`, `speaker_key` and `is_copied_text`."""
-        inside = shard.subreddits.holds("subreddit_key")
-        repeats = scan(self.repeats).filter(inside).group_by("source", "line")
-        speaker = pl.when(IS_AUTHORLESS).then(anonymous_key).otherwise(key_of("author"))
-        comments = scan_comments(self.files).filter(inside)
-        if sample < 1:  # first, so that no work goes on the others
-            draw = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64)
-            comments = comments.filter(draw <= sample * 2.0**64)
-        comments = comments.with_columns(week_index=week_index(self.name), speaker_key=speaker)
-        if shard.shares > 1:
-            comments = comments.filter(pl.col("speaker_key") % shard.shares == shard.share)
-        return (
-            comments.join(repeats.agg(pl.col("duplicate").any()), ["source", "line"], "left")
-            .filter(~pl.col("duplicate").fill_null(False))
-            .with_columns(is_copied_text=pl.col("duplicate").is_not_null())
-        )

@@ -48,25 +48,22 @@ def own_files(plan: Plan, kind: DumpKind, name: str) -> list[Path]:
     return [path for source in sources for path in plan.store.source(source.id).files(name)]
 
 
-def _searches(plan: Plan, kind: DumpKind, run: Runner) -> Iterator[tuple[str, Path, Search]]:
+def _searches(plan: Plan, kind: DumpKind, run: Runner) -> Iterator[tuple[Path, Search]]:
     """Each unresolved month, with its draft."""
     drafts = {name: plan.store.draft() for name, held in plan.months[kind].items() if not held.done}
     for name, gathered in gather(plan, kind, drafts, run).items():
         sources = plan.sources[kind][name]
         rows = sum(source.rows[name] for source in sources)
         dated = [source_number(s.sha256) for s in sources if s.days and kind == "comments"]
-        yield (
-            name,
-            drafts[name],
-            Search(name, [*own_files(plan, kind, name), *gathered], rows, dated),
-        )
+        files = [*own_files(plan, kind, name), *gathered]
+        yield drafts[name], Search(name, files, rows, dated)
 
 
 def resolve_months(plan: Plan, run: Runner) -> dict[str, int]:
     drafts, searches = {}, {}
     for kind in plan.months:
-        for name, draft, search in _searches(plan, kind, run):
-            drafts[kind, name], searches[draft] = draft, search
+        for draft, search in _searches(plan, kind, run):
+            drafts[kind, search.month], searches[draft] = draft, search
     found = find_repeats(searches, scratch := plan.store.draft(), plan.sizes, run)
     adding = [partial(write_activity, its.activity, draft) for draft, its in found.items()]
     counted = dict(zip(found, run("counting comments", adding), strict=True))

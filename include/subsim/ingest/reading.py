@@ -133,15 +133,14 @@ def _commit(opened: _Opened, stripes: list[_Converted | BadDump]) -> None:
 def _finish(opened: _Opened | Outcome, stripes: list[_Converted | BadDump]) -> Outcome:
     if not isinstance(opened, _Opened):
         return opened
+    outcome: Outcome = opened.partition.id
     try:
         if not opened.partition.done:  # else a copy, or an earlier try of this task, was first
             _commit(opened, stripes)
     except BadDump as problem:
-        problem.sha256 = opened.sha256
-        shutil.rmtree(opened.draft, ignore_errors=True)
-        return problem
+        problem.sha256, outcome = opened.sha256, problem
     shutil.rmtree(opened.draft, ignore_errors=True)
-    return opened.partition.id
+    return outcome
 
 
 def _read_alone(reading: Reading) -> Outcome:

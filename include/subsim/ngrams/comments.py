@@ -1,10 +1,13 @@
-"""The comments that both n-gram passes read."""
+"""The comments that both n-gram passes read: without duplicates, a shard of a month at a time."""
+
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from subsim.hashing.keys import weight_by_bucket
-from subsim.ingest.comments import IS_AUTHORLESS, IS_PROFILE, MonthComments, MonthShard, shards
+from subsim.hashing.keys import KeyRange, bucket_ranges, key_of, parts_for, weight_by_bucket
+from subsim.ingest.comments import IS_AUTHORLESS, IS_PROFILE, scan_comments, week_index
 from subsim.ingest.months import own_files
 from subsim.ngrams.speakers import NOBODY, footer_keys
 from subsim.store.files import scan
@@ -22,6 +25,49 @@ def _anonymous_key() -> pl.Expr:
     return footers.fill_null(pl.col("body_key"))
 
 
+@dataclass(frozen=True)
+class MonthShard:
+    """One task's part of a month: whole subreddits, or some authors of a very large one."""
+
+    subreddits: KeyRange = KeyRange()  # noqa: RUF009
+    share: int = 0
+    shares: int = 1
+
+
+def shards(bytes_by_bucket: np.ndarray, limit: int) -> list[MonthShard]:
+    return [
+        MonthShard(subreddits, share, shares)
+        for subreddits, weight in bucket_ranges(bytes_by_bucket, limit)
+        for shares in [parts_for(weight / 1.25, limit)]
+        for share in range(shares)
+    ]
+
+
+@dataclass(frozen=True)
+class MonthComments:
+    name: str
+    files: list[Path]  # from every source
+    repeats: list[Path]
+
+    def read(self, shard: MonthShard, sample: float) -> pl.LazyFrame:
+        """The stored columns, plus `week_index`, `speaker_key` and `is_copied_text`."""
+        inside = shard.subreddits.holds("subreddit_key")
+        repeats = scan(self.repeats).filter(inside).group_by("source", "line")
+        speaker = pl.when(IS_AUTHORLESS).then(_anonymous_key()).otherwise(key_of("author"))
+        comments = scan_comments(self.files).filter(inside)
+        if sample < 1:  # first, so that no work goes on the others
+            draw = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64)
+            comments = comments.filter(draw <= sample * 2.0**64)
+        comments = comments.with_columns(week_index=week_index(self.name), speaker_key=speaker)
+        if shard.shares > 1:
+            comments = comments.filter(pl.col("speaker_key") % shard.shares == shard.share)
+        return (
+            comments.join(repeats.agg(pl.col("duplicate").any()), ["source", "line"], "left")
+            .filter(~pl.col("duplicate").fill_null(False))
+            .with_columns(is_copied_text=pl.col("duplicate").is_not_null())
+        )
+
+
 def countable_comments(
     month: MonthComments, shard: MonthShard, excluded: list[str], sample: float = 1
 ) -> pl.LazyFrame:
@@ -30,7 +76,7 @@ def countable_comments(
     is_nobody = IS_AUTHORLESS & pl.col("is_copied_text")
     # 32 bits are plenty to tell a term's few speakers apart. An odd number is never NOBODY.
     speaker = pl.col("speaker_key").cast(pl.Int32, wrap_numerical=True) | 1
-    comments = month.read(shard, _anonymous_key(), sample).filter(~is_excluded, ~IS_PROFILE)
+    comments = month.read(shard, sample).filter(~is_excluded, ~IS_PROFILE)
     return comments.with_columns(
         body=pl.when("official").then(pl.lit("")).otherwise("body"),
         speaker=pl.when(is_nobody).then(NOBODY).otherwise(speaker),

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from subsim.hashing.keys import keys_of
-from subsim.ingest.comments import MonthComments, MonthShard
-from subsim.ngrams.comments import countable_comments, month_in_shards
+from subsim.ngrams.comments import MonthComments, MonthShard, countable_comments, month_in_shards
 from subsim.ngrams.languages import looks_foreign
 from subsim.ngrams.tokeniser import BREAK, tokenise
 from subsim.runtime.tasks import Runner, run_in_waves

@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 
 from subsim.hashing.keys import KeyRange, keys_of
-from subsim.ingest.comments import MonthComments, MonthShard
 from subsim.measures import Feature
 from subsim.ngrams.collocations import PhraseTrie, merge_phrases
-from subsim.ngrams.comments import countable_comments, month_in_shards
+from subsim.ngrams.comments import MonthComments, MonthShard, countable_comments, month_in_shards
 from subsim.ngrams.counting import authors_as_words, count_features, in_counting_order
 from subsim.ngrams.speakers import first_speakers
 from subsim.ngrams.text_facts import note_text_facts
