@@ -53,6 +53,7 @@ class MonthComments:
         """The stored columns, plus `week_index`, `speaker_key` and `is_copied_text`."""
         inside = shard.subreddits.holds("subreddit_key")
         repeats = scan(self.repeats).filter(inside).group_by("source", "line")
+        repeated = repeats.agg(pl.col("duplicate").any())
         speaker = pl.when(IS_AUTHORLESS).then(_anonymous_key()).otherwise(key_of("author"))
         comments = scan_comments(self.files).filter(inside)
         if sample < 1:  # first, so that no work goes on the others
@@ -62,7 +63,7 @@ class MonthComments:
         if shard.shares > 1:
             comments = comments.filter(pl.col("speaker_key") % shard.shares == shard.share)
         return (
-            comments.join(repeats.agg(pl.col("duplicate").any()), ["source", "line"], "left")
+            comments.join(repeated, ["source", "line"], "left", maintain_order="left")
             .filter(~pl.col("duplicate").fill_null(False))
             .with_columns(is_copied_text=pl.col("duplicate").is_not_null())
         )
