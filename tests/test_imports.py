@@ -24,7 +24,7 @@ text.rules text.stop_words text.query ngrams.tokeniser ngrams.function_words ngr
 ngrams.speakers ngrams.counting ngrams.collocations ngrams.adult tfidf.count_matrix tfidf.weights
 similarity.gram similarity.dimsum similarity.svd similarity.scores similarity.blend.blending
 similarity.blend.name_signals analysis.clustering analysis.map_layout analysis.disagreement
-similarity.lift studies.change_statistics reader.axis_geometry
+similarity.blend.walks similarity.lift studies.change_statistics reader.axis_geometry
 hashing.keys hashing.table measures
 """.split()  # noqa: SIM905
 

@@ -18,6 +18,7 @@ from subsim.analysis.map_layout import RIM, lay_out
 from subsim.hashing.keys import keys_of
 from subsim.similarity import gram, svd
 from subsim.similarity.blend import blending, name_signals
+from subsim.similarity.blend.walks import walk
 from subsim.tfidf.count_matrix import CountMatrix, pack
 from subsim.tfidf.weights import FeatureBlock
 
@@ -43,6 +44,14 @@ def test_an_image_from_the_upper_half_of_the_product_is_the_plain_one(seed, part
     norms, product = np.linalg.norm(vectors, axis=1), vectors @ vectors.T
     upper = [product[rows, rows[0] :] for rows in np.array_split(np.arange(30), parts)]
     assert svd.image(upper, norms, basis) == pytest.approx(product / np.outer(norms, norms) @ basis)
+
+
+@given(st.integers(0, 99), st.integers(1, 30), st.integers(0, 4))
+def test_a_walk_is_a_power_of_the_matrix(seed, n, steps):
+    rng = np.random.default_rng(seed)
+    graph, origins = rng.random((n, n)) * (rng.random((n, n)) < 0.15), rng.integers(0, n, n)
+    power = np.linalg.matrix_power(graph, steps)
+    assert walk(sparse.csr_array(graph), origins, steps) == approx(power[origins])
 
 
 def embedded(counts, dimensions, parts):
@@ -123,7 +132,7 @@ def test_each_method_s_best_trial_is_the_planted_groups(planted, method, most_fi
         clustering.CLUSTER_METHODS, method, clustering.ClusterMethod("", most_fitted)
     )
     sweep = clustering.sweep(method, 144)
-    tried = [clustering.partition(links, vectors, np.ones(145), method, value) for value in sweep]
+    tried = clustering.partitions(links, vectors, np.ones(145), method, sweep)
     best = max(tried, key=lambda found: clustering.modularity(links, found))
     assert adjusted_rand_score(groups, best[:-1]) > 0.95
     assert best[-1] == clustering.NONE

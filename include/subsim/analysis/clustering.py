@@ -46,13 +46,21 @@ def sweep(method: str, n: int) -> list[float]:
     return [-8.0, -3.0, -1.0]  # in squared distances, which run from 0 to 4
 
 
-def _ward(links: sparse.csr_array, n_clusters: int) -> Any:
-    """Ward's method, merging only along links. It is quick, and has no random start."""
-    from sklearn.cluster import AgglomerativeClustering
+def _ward(links: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
+    """The pairs that Ward's method merges, in order. It is quick, and has no random start."""
+    from sklearn.cluster import ward_tree
 
-    # A chain through all rows keeps the graph in one piece, as the method requires.
-    connected = links + sparse.eye_array(links.shape[0], k=1)
-    return AgglomerativeClustering(n_clusters, connectivity=connected)
+    # It merges only along links. A chain through all rows keeps the graph in one piece.
+    return ward_tree(vectors, connectivity=links + sparse.eye_array(len(vectors), k=1))[0]
+
+
+def _cut(merges: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Each row's cluster, when the merges have left so many. Merge i makes the node n + i."""
+    n = len(merges) + 1
+    children = merges[: n - n_clusters].ravel()
+    parents = n + np.arange(len(children)) // 2
+    tree = sparse.csr_array((np.ones(len(children)), (parents, children)), (2 * n, 2 * n))
+    return sparse.csgraph.connected_components(tree, directed=False)[1][:n]
 
 
 def _centres(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -60,23 +68,28 @@ def _centres(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return unit_rows(members @ vectors)
 
 
-def _fit(links: sparse.csr_array, vectors: np.ndarray, method: str, value: float) -> np.ndarray:
-    from sklearn import cluster
+def _estimators(
+    links: sparse.csr_array, vectors: np.ndarray, method: str, values: list[float]
+) -> list[Any]:
+    from sklearn.cluster import HDBSCAN, AffinityPropagation, KMeans
 
     if method == "kmeans":
-        start = _centres(vectors, _ward(links, int(value)).fit_predict(vectors))
-        estimator = cluster.KMeans(int(value), init=start, max_iter=50, random_state=0)
-    elif method == "hdbscan":
-        estimator = cluster.HDBSCAN(int(value), min_samples=2, algorithm="brute", copy=True)
-    else:
-        estimator = cluster.AffinityPropagation(preference=value, damping=0.8, random_state=0)
-    return estimator.fit_predict(vectors)
+        merges = _ward(links, vectors)
+        starts = (_centres(vectors, _cut(merges, int(value))) for value in values)
+        return [KMeans(len(start), init=start, max_iter=50, random_state=0) for start in starts]
+    if method == "hdbscan":
+        return [HDBSCAN(int(v), min_samples=2, algorithm="brute", copy=True) for v in values]
+    return [AffinityPropagation(preference=v, damping=0.8, random_state=0) for v in values]
 
 
-def partition(
-    links: sparse.csr_array, vectors: np.ndarray, sizes: np.ndarray, method: str, value: float
-) -> np.ndarray:
-    """Each row's cluster."""
+def partitions(
+    links: sparse.csr_array,
+    vectors: np.ndarray,
+    sizes: np.ndarray,
+    method: str,
+    values: list[float],
+) -> list[np.ndarray]:
+    """For each value of the method's parameter, each row's cluster."""
     # scikit-learn takes a second to import, which only this task should pay.
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.metrics import pairwise_distances_argmin
@@ -84,14 +97,15 @@ def partition(
     largest_first = np.argsort(-sizes, kind="stable")
     placed = largest_first[vectors[largest_first].any(axis=1)]
     fitted, rest = np.split(placed, [CLUSTER_METHODS[method].most_fitted])
-    found = np.full(len(vectors), NONE)
+    found = np.full((len(values), len(vectors)), NONE)
     if len(fitted) > 1:
+        estimators = _estimators(links[fitted][:, fitted], vectors[fitted], method, values)
         # A clustering that failed to converge shows as such in the selection table.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            found[fitted] = _fit(links[fitted][:, fitted], vectors[fitted], method, value)
+            found[:, fitted] = [each.fit_predict(vectors[fitted]) for each in estimators]
     if len(rest):
-        found[rest] = found[fitted][pairwise_distances_argmin(vectors[rest], vectors[fitted])]
-    return by_size(found)
+        found[:, rest] = found[:, fitted[pairwise_distances_argmin(vectors[rest], vectors[fitted])]]
+    return list(map(by_size, found))
 
 
 def by_size(groups: np.ndarray) -> np.ndarray:
@@ -125,7 +139,7 @@ def _divide(links: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     if (n := len(vectors)) <= LARGEST_BRANCH:
         return np.zeros(n, int)
     branches = [[row] for row in range(n)]  # by node; empty once it is too large, or merged
-    for merged in _ward(links, 1).fit(vectors).children_:
+    for merged in _ward(links, vectors):
         both = [row for node in merged for row in branches[node]]
         fits = all(branches[node] for node in merged) and len(both) <= LARGEST_BRANCH
         branches.append(both if fits else [])

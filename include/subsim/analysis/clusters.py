@@ -1,7 +1,6 @@
 """The clusters table: a sweep, the choice from it, and ids that last between releases."""
 
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ import polars as pl
 from subsim.analysis import clustering
 from subsim.language_names import language_name
 from subsim.release.layout import table_files
-from subsim.runtime.tasks import Task
 from subsim.similarity import gram
 from subsim.slurs import mask_slurs
 from subsim.store.arrays import load_scratch
@@ -21,25 +19,23 @@ LEVELS = {"cluster": "label", "community": "community_label"}  # each with the c
 Trial = tuple[np.ndarray, dict[str, Any]]  # each subreddit's cluster; a row of cluster_selection
 
 
-def _try(graph: Path, sizes: np.ndarray, method: str, value: float) -> Trial:
+def _try_values(graph: Path, sizes: np.ndarray, method: str) -> list[Trial]:
     links, vectors = load_scratch(graph)
-    found = clustering.partition(links, vectors, sizes, method, value)
-    return found, {
-        "method": method,
-        "parameter": clustering.CLUSTER_METHODS[method].parameter,
-        "value": float(value),
-        "n_clusters": int(found.max()) + 1,
-        "n_unclustered": int((found == clustering.NONE).sum()),
-        "modularity": clustering.modularity(links, found),
-        "silhouette": clustering.silhouette(vectors, found),
-    }
+    values = clustering.sweep(method, int(vectors.any(axis=1).sum()))
 
+    def judged(value: float, found: np.ndarray) -> Trial:
+        return found, {
+            "method": method,
+            "parameter": clustering.CLUSTER_METHODS[method].parameter,
+            "value": float(value),
+            "n_clusters": int(found.max()) + 1,
+            "n_unclustered": int((found == clustering.NONE).sum()),
+            "modularity": clustering.modularity(links, found),
+            "silhouette": clustering.silhouette(vectors, found),
+        }
 
-def trials(graph: Path, members: pl.DataFrame, placed: int, method: str) -> list[Task[Trial]]:
-    sizes = members["n_comments"].to_numpy()
-    return [
-        partial(_try, graph, sizes, method, value) for value in clustering.sweep(method, placed)
-    ]
+    tried = clustering.partitions(links, vectors, sizes, method, values)
+    return list(map(judged, values, tried, strict=True))
 
 
 def _labels(members: pl.DataFrame, top_terms: pl.DataFrame) -> dict[int, str]:
@@ -57,9 +53,10 @@ def _labels(members: pl.DataFrame, top_terms: pl.DataFrame) -> dict[int, str]:
 
 
 def write_clusters(
-    graph: Path, tried: list[Trial], members: pl.DataFrame, top_terms: list[Path], out: Path
+    graph: Path, method: str, members: pl.DataFrame, top_terms: list[Path], out: Path
 ) -> int:
-    """Publish the best of what was tried. Return its number of clusters."""
+    """Publish the best clustering of a sweep. Return its number of clusters."""
+    tried = _try_values(graph, members["n_comments"].to_numpy(), method)
     selection = pl.DataFrame([row for _, row in tried], schema_overrides={"silhouette": pl.Float64})
     selection = selection.with_columns(pl.col("modularity", "silhouette").round(gram.DECIMALS))
     best = int(selection["modularity"].to_numpy().argmax())

@@ -9,16 +9,17 @@ import polars as pl
 from scipy import sparse
 
 from subsim.analysis import disagreement
-from subsim.analysis.clusters import trials, write_clusters
+from subsim.analysis.clusters import write_clusters
 from subsim.analysis.map_layout import lay_out
 from subsim.analysis.reliability import write_reliability
 from subsim.measures import Feature, Weighting, tf_idf
 from subsim.runtime.tasks import Runner, Task, run_multi_job
 from subsim.similarity import gram
 from subsim.similarity.blend import blending
-from subsim.similarity.blend.fitting import MODEL, fit_blend, load_blend
+from subsim.similarity.blend.fitting import MODEL, load_blend
+from subsim.similarity.neighbors import ScoringJob, score
 from subsim.similarity.scores import AUTHORS, ratio
-from subsim.similarity.spaces import is_large, row_blocks
+from subsim.similarity.spaces import is_large
 from subsim.similarity.svd import unit_rows
 from subsim.store.arrays import load_scratch, save_scratch
 from subsim.store.files import part, scan, write_table
@@ -34,20 +35,33 @@ EVIDENCE = {
 }
 
 
-def _nearest(model: Path, rows: np.ndarray, k: int) -> sparse.csr_array:
-    return blending.shortlist(load_blend(model).scores(rows), rows, k)
+def _scored_by_blend(plan: Plan, scratch: Path, run: Runner) -> list[Path]:
+    """The files of blend's model and neighbours, which are made now if the release has too few."""
+    if "blend" in plan.settings.measures and plan.settings.top_k >= GRAPH_NEIGHBORS:
+        return plan.similarity.files()
+    settings = plan.settings.model_copy(update={"top_k": GRAPH_NEIGHBORS})
+    return score(
+        ScoringJob(settings, plan.sizes, ["blend"], plan.tfidf.path, scratch, scratch), run
+    )[1]
 
 
-def _write_graph(model: Path, nearest: sparse.csr_array, out: Path) -> int:
-    """Write the links, and a vector for each linked subreddit. Return how many those are."""
-    links = blending.mutual(nearest)
+def _nearest(neighbors: list[Path], names: pl.Series) -> sparse.csr_array:
+    k = min(GRAPH_NEIGHBORS, max(1, len(names) // 10))
+    rows = pl.col("subreddit", "neighbor").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
+    best = scan(neighbors).filter(pl.col("rank") <= k, measure="blend").select(rows, "score")
+    row, column, scores = map(np.array, best.collect())
+    return sparse.csr_array((scores, (row, column)), (len(names), len(names)))
+
+
+def _write_graph(model: Path, neighbors: list[Path], names: pl.Series, out: Path) -> None:
+    """Write the links, and a vector for each linked subreddit."""
+    links = blending.mutual(_nearest(neighbors, names))
     # Add the neighbours' mean vector, so that every signal of blend shapes the clusters.
     own = np.hstack(list(load_blend(model).nearby.direct.vectors.values()))
     around = links @ own * ratio(1, links.sum(axis=1))[:, None]
     vectors = unit_rows(own + around) * (links.sum(axis=1) > 0)[:, None]
     # Rounded, because k-means can turn a tiny difference into another clustering.
     save_scratch((links, vectors.round(6)), out)
-    return int(vectors.any(axis=1).sum())
 
 
 def _write_map(graph: Path, members: pl.DataFrame, out: Path) -> None:
@@ -99,27 +113,23 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     settings, folder = plan.settings, plan.tfidf.path
     draft, scratch = plan.store.draft(), plan.store.draft()
     members, large = scan(members_file(folder)).collect(), is_large(folder)
-    model = plan.similarity.path / MODEL
-    if "blend" not in settings.measures:
-        model = scratch / MODEL
-        fit = partial(
-            fit_blend, folder, scratch / "blend", scratch, settings.blend_names, plan.sizes
-        )
-        run_multi_job(run, "blend", [fit], large)
+    scored, graph, names = (
+        _scored_by_blend(plan, scratch, run),
+        scratch / "graph",
+        members["subreddit"],
+    )
+    (model,) = (file for file in scored if file.name == MODEL)
+    neighbors = [file for file in scored if file.name.startswith("neighbors.")]
 
-    n, graph = len(members), scratch / "graph"
-    k = min(GRAPH_NEIGHBORS, max(1, n // 10))
-    tasks = [partial(_nearest, model, rows, k) for rows in row_blocks(np.arange(n), n, plan.sizes)]
-    nearest = sparse.vstack(run("clusters and map", tasks), "csr")
-    (placed,) = run("clusters and map", [partial(_write_graph, model, nearest, graph)])
-    sweep = trials(graph, members, placed, settings.cluster_method)
-    together: list[Task[Any]] = [partial(_write_map, graph, members, draft), *sweep]
-    _, *tried = run("clusters and map", together)
-    choose = partial(write_clusters, graph, tried, members, plan.tfidf.files("top_terms"), draft)
-    (clusters,) = run("clusters and map", [choose])
+    run("clusters and map", [partial(_write_graph, model, neighbors, names, graph)])
+    top_terms = plan.tfidf.files("top_terms")
+    together: list[Task[Any]] = [
+        partial(write_clusters, graph, settings.cluster_method, members, top_terms, draft),
+        partial(_write_map, graph, members, draft),
+    ]
+    clusters, _ = run("clusters and map", together)
 
-    names, least = members["subreddit"], settings.min_shared_authors
-    find = partial(_write_disagreement, model, folder, names, least, draft)
+    find = partial(_write_disagreement, model, folder, names, settings.min_shared_authors, draft)
     run_multi_job(run, "disagreement", [find], large)
     write_reliability(plan, members, draft, run)
     plan.store.discard(scratch)

@@ -24,7 +24,7 @@ DECIMALS = 9  # scores that agree this far are tied
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, indexes, values
 
 
-def _compressed(matrix: sparse.csr_array | sparse.csc_array) -> Compressed:
+def compressed(matrix: sparse.csr_array | sparse.csc_array) -> Compressed:
     indexes = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return matrix.indptr.astype(np.int64), indexes, matrix.data
 
@@ -45,7 +45,7 @@ class Factor:
         common &= np.square(share[common]).sum() > DENSE_PAIRS
         rare = columns[:, ~common]
         dense = columns[:, common].toarray(order="C")
-        return cls(dense, rare.tocsr(), _compressed(rare))
+        return cls(dense, rare.tocsr(), compressed(rare))
 
 
 def weighted(block: FeatureBlock, weights: np.ndarray) -> sparse.csr_array:
@@ -95,7 +95,7 @@ def product(
         elif left.dense.size:
             out += left.dense[rows] @ right.dense[first:].T
         for top in range(0, len(rows), BLOCK_ROWS):
-            by_column = _compressed(left.by_row[rows[top : top + BLOCK_ROWS]].tocsc())
+            by_column = compressed(left.by_row[rows[top : top + BLOCK_ROWS]].tocsc())
             _add_sparse(out[top:], by_column, right.by_column, first)
     return out
 
@@ -151,7 +151,7 @@ def pair_products(blocks: Iterable[Factor], a: np.ndarray, b: np.ndarray) -> np.
     """The dot products of rows a[0] and b[0], a[1] and b[1], and so on. Fastest with `a` sorted."""
     out = np.zeros(len(a))
     for factor in blocks:
-        _add_pairs(out, a, b, factor.dense, _compressed(factor.by_row), factor.by_row.shape[1])
+        _add_pairs(out, a, b, factor.dense, compressed(factor.by_row), factor.by_row.shape[1])
     return out
 
 

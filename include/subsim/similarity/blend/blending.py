@@ -11,8 +11,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from subsim.hashing.keys import compiled
 from subsim.measures import Feature
 from subsim.similarity import gram
+from subsim.similarity.blend.walks import walk
 from subsim.similarity.scores import Signals, ratio
 from subsim.similarity.svd import NEGLIGIBLE, unit_rows
 from subsim.tfidf.weights import FeatureBlock
@@ -115,14 +117,13 @@ class FeatureView:
 
 
 def total(signals: Signals) -> np.ndarray:
-    """The first signal is dense."""
-    whole = signals[0][1].copy()
-    for _, part in signals[1:]:
-        if sparse.issparse(part):
-            entries = part.tocoo()
-            whole[entries.coords] += entries.data
-        else:
-            whole += part
+    """At least two of the signals are dense."""
+    first, second, *dense = (part for _, part in signals if not sparse.issparse(part))
+    whole = first + second
+    for part in dense:
+        whole += part
+    for entries in (part.tocoo() for _, part in signals if sparse.issparse(part)):
+        whole[entries.coords] += entries.data
     return whole
 
 
@@ -162,15 +163,23 @@ class DirectSignals:
         return cls(confidence, vectors, z, names)
 
     def signals(self, rows: np.ndarray, cosine_weight: float = 1) -> Signals:
-        cosines = [(VIEWS[f], vectors[rows] @ vectors.T) for f, vectors in self.vectors.items()]
-        cosine = total(cosines)
-        alike = np.clip(0.5 + cosine, 0, 1)  # sharing the word in the names is not enough
-        weight = np.where(cosine > 0, cosine_weight, 1)  # being unalike always counts in full
-        return [
-            *((name, part * weight) for name, part in cosines),
-            *((VIEWS[f], z_scores[rows]) for f, z_scores in self.z_scores.items()),
-            *((name, signal[rows] * alike) for name, signal in self.by_name.items()),
-        ]
+        text, authors = (self.vectors[f][rows] @ self.vectors[f].T for f in VIEWS)
+        names = [(name, signal[rows].tocoo()) for name, signal in self.by_name.items()]
+        for _, pairs in names:  # sharing the word in the names is not enough
+            pairs.data *= np.clip(0.5 + text[pairs.coords] + authors[pairs.coords], 0, 1)
+        if cosine_weight != 1:
+            _weigh_where_alike(text.ravel(), authors.ravel(), cosine_weight)
+        z_scores = [(VIEWS[f], z_scores[rows]) for f, z_scores in self.z_scores.items()]
+        return [("text", text), ("authors", authors), *z_scores, *names]
+
+
+@compiled
+def _weigh_where_alike(text: np.ndarray, authors: np.ndarray, weight: float) -> None:
+    """In place. Being unalike always counts in full."""
+    for pair in range(len(text)):
+        factor = weight if text[pair] + authors[pair] > 0 else 1.0
+        text[pair] *= factor
+        authors[pair] *= factor
 
 
 def name_weights(
@@ -201,14 +210,11 @@ class NearbySignals:
     steps: sparse.csr_array
 
     def signals(self, rows: np.ndarray, cosine_weight: float = 1) -> Signals:
-        # Two steps reach few subreddits, and four reach most.
-        walks, confidence = (
-            (self.steps[rows] @ self.steps).T.toarray(order="C"),
-            self.direct.confidence,
-        )
-        for _ in range(STEPS - 2):
-            walks = self.steps @ walks
-        walked = np.log1p(walks / WALK_FLOOR).T * (WALK * confidence[rows, None]) * confidence
+        walked, confidence = walk(self.steps, rows, STEPS), self.direct.confidence
+        walked *= 1 / WALK_FLOOR
+        np.log1p(walked, out=walked)
+        walked *= WALK * confidence[rows, None]
+        walked *= confidence
         return [*self.direct.signals(rows, cosine_weight), ("walks", walked)]
 
 
@@ -233,8 +239,10 @@ class Blend:
         overlap = gram.product(
             [(self.circles, self.circles)], rows, len(self.nearby.direct.confidence)
         )
-        circles = OVERLAP * np.maximum(overlap - CHANCE_OVERLAP, 0)
-        return [*self.nearby.signals(rows, OWN_COSINE), ("circles", circles)]
+        overlap -= CHANCE_OVERLAP
+        np.maximum(overlap, 0, out=overlap)
+        overlap *= OVERLAP
+        return [*self.nearby.signals(rows, OWN_COSINE), ("circles", overlap)]
 
     def scores(self, rows: np.ndarray, signals: Signals | None = None) -> np.ndarray:
         summed = total(signals or self.signals(rows))
