@@ -17,7 +17,7 @@ from subsim.store.arrays import load_scratch, save_scratch
 from subsim.store.files import write_table
 from subsim.store.plan import Plan
 from subsim.tfidf.counts import PeriodCounts
-from subsim.tfidf.selection import active_weeks
+from subsim.tfidf.running_sums import summed_period
 from subsim.tfidf.vectors import build_vectors
 
 TESTED = ("blend", "term", "author")
@@ -63,7 +63,7 @@ def write_reliability(plan: Plan, members: pl.DataFrame, out: Path, run: Runner)
     # Among few subreddits, ten neighbours would agree by chance.
     k = min(TOP, max(1, len(members) // 10))
 
-    weeks = in_halves(active_weeks(plan))
+    weeks = in_halves(plan.active_weeks)
     table = sized.filter("is_sampled").join(pl.DataFrame({"measure": measures}), how="cross")
     agreement = pl.lit(None, pl.Float64)
     if all(weeks):
@@ -71,7 +71,7 @@ def write_reliability(plan: Plan, members: pl.DataFrame, out: Path, run: Runner)
         for half in weeks:
             folder = plan.store.draft()
             job = ScoringJob(plan.settings, plan.sizes, measures, folder, folder, folder)
-            halves.append(partial(_half, job, PeriodCounts.of(plan, half), sized, k))
+            halves.append(partial(_half, job, summed_period(plan, half, run), sized, k))
         first, second = run_multi_job(run, "reliability", halves, is_large(plan.tfidf.path))
         both = first.join(second, first.columns).group_by("measure", "row").len("agreed")
         table = table.join(both, ["measure", "row"], "left")

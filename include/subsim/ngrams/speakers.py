@@ -73,8 +73,8 @@ def first_speakers(
     )
 
 
-def with_enough(lists: Iterable[pl.DataFrame], enough: int, limit: int) -> np.ndarray:
-    """The keys that have enough speakers. The lists are merged as they come, to save memory."""
+def merged(lists: Iterable[pl.DataFrame], enough: int, limit: int) -> pl.DataFrame:
+    """One list of `key` and `speaker`. The lists are merged as they come, to save memory."""
 
     def fold(held: list[pl.DataFrame]) -> pl.DataFrame:
         rows = pl.concat(held).unique()
@@ -87,4 +87,9 @@ def with_enough(lists: Iterable[pl.DataFrame], enough: int, limit: int) -> np.nd
         if sum(map(len, held[1:])) > max(limit, len(held[0])):
             held = [fold(held)]
         held.append(rows.select("key", "speaker"))
-    return fold(held).filter(pl.col("speaker").is_null())["key"].to_numpy()
+    return fold(held)
+
+
+def with_enough(lists: Iterable[pl.DataFrame], enough: int, limit: int) -> np.ndarray:
+    """The keys that have enough speakers."""
+    return merged(lists, enough, limit).filter(pl.col("speaker").is_null())["key"].to_numpy()

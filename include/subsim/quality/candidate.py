@@ -19,7 +19,6 @@ from subsim.similarity.years import BY_YEAR, years
 from subsim.store.files import empty_table, write_table
 from subsim.store.plan import Plan
 from subsim.store.sources import Source
-from subsim.tfidf.selection import active_weeks
 
 
 def _input(source: Source) -> Input:
@@ -37,7 +36,7 @@ def _planned_rows(plan: Plan) -> dict[str, int]:
         planned["weekly_subreddits"] = sum(len(week.members) for week in weeks(plan))
         planned["weekly_neighbors"] = sum(w.partition.summary()["neighbors"] for w in weeks(plan))
     if unit := plan.settings.panel_by:
-        n, periods = plan.tfidf.summary()["included"], len(by_period(active_weeks(plan), unit))
+        n, periods = plan.tfidf.summary()["included"], len(by_period(plan.active_weeks, unit))
         planned |= {"panel": comb(n, 2) * periods, "panel_density": n * periods}
     return planned
 
@@ -52,7 +51,7 @@ def _estimates(month: str, days: dict[date, Day]) -> dict[str, Any]:
 def _provenance(plan: Plan, lines: pl.DataFrame, days: dict[date, Day]) -> Provenance:
     assert plan.phrase_list is not None
     sources = sorted(plan.ledger.sources.values(), key=lambda source: source.name)
-    active = active_weeks(plan)
+    active = plan.active_weeks
     counted = pl.col("kept") - pl.col("kept_on_profiles") - pl.col("kept_outside_period")
     comments = dict(lines.filter(kind="comments").group_by("month").agg(counted.sum()).rows())
     whole = {week.month for week in plan.period if week.first.day == 1}

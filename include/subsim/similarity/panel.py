@@ -29,7 +29,7 @@ from subsim.store.files import write_table
 from subsim.store.plan import Plan
 from subsim.tfidf.counts import PeriodCounts
 from subsim.tfidf.limits import check_panel
-from subsim.tfidf.selection import active_weeks, activity, choose, lasting_facts
+from subsim.tfidf.selection import activity, choose, lasting_facts
 from subsim.tfidf.vectors import build_vectors
 
 COSINES = {name: cast(Weighting, MEASURES[name].cosine_of) for name in WEEKLY_MEASURES}
@@ -112,7 +112,7 @@ def _write_period(period: PanelPeriod, scratch: Path, out: Path, run: Runner) ->
 
 def _periods(plan: Plan, selection: pl.DataFrame, unit: Unit) -> list[PanelPeriod]:
     """Those in which any comment is held."""
-    parts = by_period(active_weeks(plan), unit)
+    parts = by_period(plan.active_weeks, unit)
     cohort = selection.filter("included")["subreddit"].to_list()
     check_panel(len(cohort), len(parts))
     facts, whole, by_size = lasting_facts(selection), whole_days(plan), plan.with_cohort(None)

@@ -24,7 +24,7 @@ from subsim.store.files import scan, write_table
 from subsim.store.home import Store
 from subsim.store.plan import Plan
 from subsim.tfidf.counts import PeriodCounts
-from subsim.tfidf.selection import active_weeks, selection_file
+from subsim.tfidf.selection import selection_file
 from subsim.tfidf.stage import table_tasks
 from subsim.tfidf.vectors import build_vectors
 
@@ -79,4 +79,4 @@ def _build_panel(plan: Plan, run: Runner) -> dict[str, int]:
         selection, draft = scan(selection_file(plan.tfidf.path)).collect(), plan.store.draft()
         files = write_panel(plan, selection, plan.settings.panel_by, plan.store.draft(), draft, run)
         plan.panel.commit(draft, {}, files)
-    return {"periods in the panel": len(by_period(active_weeks(plan), plan.settings.panel_by))}
+    return {"periods in the panel": len(by_period(plan.active_weeks, plan.settings.panel_by))}

@@ -14,7 +14,7 @@ from subsim.settings import Settings
 from subsim.store.files import scan
 from subsim.store.home import Partition
 from subsim.store.plan import Plan
-from subsim.tfidf.selection import active_weeks, activity, choose, lasting_facts, selection_file
+from subsim.tfidf.selection import activity, choose, lasting_facts, selection_file
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def weeks(plan: Plan) -> list[Week]:
     key = plan.pseudonym_key if plan.settings.weekly_vectors else None
     method = shared_code, weekly_measures(plan.settings), key
     found = []
-    for week, parts in by_period(active_weeks(plan), "week").items():
+    for week, parts in by_period(plan.active_weeks, "week").items():
         seen = activity(plan, by_month(parts)).filter(pl.col("n_comments") > 0)
         seen = choose(plan, seen.join(facts, "subreddit"), plan.settings.weekly_top_n)
         members = seen.filter("included").select("^subreddit.*$", "n_comments", "^.*language$")

@@ -16,7 +16,7 @@ from subsim import __version__
 from subsim.dump_names import DumpKind
 from subsim.errors import NothingToPublish, SubsimError
 from subsim.names import read_names
-from subsim.periods import WeekInMonth, month_days, weeks_in_month
+from subsim.periods import WeekInMonth, by_month, in_halves, month_days, weeks_in_month
 from subsim.release.candidate import Origin
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import read_manifest, resolve
@@ -31,6 +31,7 @@ from subsim.store.sources import Source
 # every month again costs too much, so a list is kept until the comments grow by this factor.
 ALWAYS_RELEARN = 20_000_000
 OUTGROWN = 1.25
+SUM_STEP = 3  # months by which a running sum grows; each step writes all of it again
 PHRASES_DIGEST = "phrases-digest"
 SOURCE_DIGITS = 16
 ADULT_TOP_K = 100  # whatever top_k is, so that the marks do not depend on it
@@ -57,6 +58,11 @@ class Method(NamedTuple):
 
     version: int  # raise it whenever the stage would give another result
     settings: tuple[str, ...] = ()
+
+
+class RunningSum(NamedTuple):
+    weeks: list[WeekInMonth]
+    partition: Partition
 
 
 @dataclass(eq=False)
@@ -134,8 +140,8 @@ class Plan:
     def months(self) -> dict[DumpKind, dict[str, Partition]]:
         """Each month with its repeats resolved and its subreddits counted."""
         months: dict[DumpKind, dict[str, Partition]] = {kind: {} for kind in self.sources}
-        for kind, by_month in self.sources.items():
-            for month, sources in by_month.items():
+        for kind, of_kind in self.sources.items():
+            for month, sources in of_kind.items():
                 inputs = [s.id for s in sources], [s.id for s in sources if s.days]
                 months[kind][month] = self.derived("ingest", month, inputs)
         return months
@@ -207,6 +213,12 @@ class Plan:
         held = [week for month in self.months["comments"] for week in weeks_in_month(month)]
         return [week for week in held if week.last >= first and week.first <= last]
 
+    @cached_property
+    def active_weeks(self) -> list[WeekInMonth]:
+        """The period's weeks that hold a comment."""
+        active = {m: held.summary()["active_weeks"] for m, held in self.months["comments"].items()}
+        return [week for week in self.period if week.index in active[week.month]]
+
     def require_comments(self) -> None:
         """Refuse a release that the sources alone show to be impossible, before any counting."""
         settings, months = self.settings, list(self.months["comments"])
@@ -237,6 +249,24 @@ class Plan:
     def uncounted(self) -> list[str]:
         """Months outside the period are counted too, so that asking for them later is quick."""
         return [month for month, counts in self.counts.items() if not counts.done]
+
+    def running_sums(self, weeks: list[WeekInMonth]) -> list[RunningSum]:
+        """The sums that these weeks could start from, longest first. None has their last month."""
+        if self.comments_held <= ALWAYS_RELEARN and not self.borrowed_phrases:
+            return []  # the next dump may change the phrases, and with them every count
+        months = [(self.counts[month].id, indexes) for month, indexes in by_month(weeks).items()]
+        return [
+            RunningSum(
+                weeks[: sum(len(indexes) for _, indexes in months[:length])],
+                self.store.derived("running_sums", self.methods["tfidf"].version, months[:length]),
+            )
+            for length in reversed(range(SUM_STEP, len(months), SUM_STEP))
+        ]
+
+    def in_use(self) -> set[Partition]:
+        """All that this run has looked up, and the running sums that the next would start from."""
+        periods = self.period, *in_halves(self.active_weeks)
+        return self.used | {s.partition for weeks in periods for s in self.running_sums(weeks)[:1]}
 
     @cached_property
     def pseudonym_key(self) -> bytes | None:

@@ -20,7 +20,7 @@ from subsim.studies.change_statistics import pair_changes, term_changes
 from subsim.studies.counted import CountedHome
 from subsim.studies.matched import matched_cosines
 from subsim.tfidf.counts import PeriodCounts
-from subsim.tfidf.selection import active_weeks, activity, choose, lasting_facts
+from subsim.tfidf.selection import activity, choose, lasting_facts
 from subsim.tfidf.vectors import block_files, build_vectors, load_block
 from subsim.tfidf.weights import weighted_entries
 
@@ -83,7 +83,7 @@ def change(home: CountedHome, typed: str | None, before: TypedPeriod, after: Typ
 
 
 def _halves(plan: Plan, first: str, last: str) -> list[list[WeekInMonth]]:
-    held = active_weeks(plan)
+    held = plan.active_weeks
     halves = in_halves([week for week in held if first <= week.month <= last])
     if not halves[0]:
         those = (

@@ -16,7 +16,7 @@ from subsim.settings import INHERITED, STUDYING, Settings
 from subsim.store.files import scan
 from subsim.store.plan import Request
 from subsim.tfidf.counts import PeriodCounts
-from subsim.tfidf.selection import active_weeks, selection_file
+from subsim.tfidf.selection import selection_file
 from subsim.tfidf.stage import describe_subreddits
 
 
@@ -80,7 +80,7 @@ class CountedHome:
     @property
     def source(self) -> dict[str, Any]:
         """For the provenance of a study. Like a release's, it holds no path, author or key."""
-        plan, weeks = self.plan, active_weeks(self.plan)
+        plan, weeks = self.plan, self.plan.active_weeks
         assert plan.phrase_list is not None
         sources = sorted(plan.ledger.sources.values(), key=lambda source: source.name)
         shown = plan.public_settings

@@ -6,7 +6,7 @@ import polars as pl
 
 from subsim.dump_names import DumpKind
 from subsim.errors import SubsimError
-from subsim.periods import WeekInMonth, by_month, by_period
+from subsim.periods import by_month, by_period
 from subsim.store.files import part, scan
 from subsim.store.plan import Plan
 from subsim.tfidf.limits import check_panel, check_release
@@ -65,15 +65,9 @@ def choose(plan: Plan, seen: pl.DataFrame, top_n: int) -> pl.DataFrame:
     )
 
 
-def active_weeks(plan: Plan) -> list[WeekInMonth]:
-    """The period's weeks that hold a comment."""
-    active = {m: held.summary()["active_weeks"] for m, held in plan.months["comments"].items()}
-    return [week for week in plan.period if week.index in active[week.month]]
-
-
 def seen_subreddits(plan: Plan) -> pl.DataFrame:
     """Every subreddit held, with its comments in the period."""
-    if not active_weeks(plan):
+    if not plan.active_weeks:
         raise plan.empty_period()
     period = by_month(plan.period)
     return activity(plan, {month: period.get(month, []) for month in plan.months["comments"]})
@@ -86,7 +80,7 @@ def select_subreddits(plan: Plan, seen: pl.DataFrame) -> pl.DataFrame:
     n_included = int(subreddits["included"].sum())
     check_release(plan, n_included, int(subreddits.filter("included")["n_comments"].sum()))
     if unit := plan.settings.panel_by:
-        check_panel(n_included, len(by_period(active_weeks(plan), unit)))
+        check_panel(n_included, len(by_period(plan.active_weeks, unit)))
     return subreddits
 
 

@@ -16,6 +16,7 @@ from subsim.runtime.tasks import Runner, Task
 from subsim.store.files import file_number, scan, write_frame, write_table
 from subsim.store.plan import Plan
 from subsim.tfidf.counts import PeriodCounts
+from subsim.tfidf.running_sums import summed_period
 from subsim.tfidf.selection import (
     seen_subreddits,
     select_subreddits,
@@ -59,7 +60,9 @@ def table_tasks(
     period: PeriodCounts, folder: Path, entries: dict[Feature, np.ndarray], out: Path
 ) -> list[Task[list[Path]]]:
     return [
-        partial(_write_rows, replace(period, files=[]), folder, feature, start, stop, out)
+        partial(
+            _write_rows, replace(period, files=[], summed=[]), folder, feature, start, stop, out
+        )
         for feature in period.published
         for start, stop in cut_evenly(entries[feature], period.sizes.entries // 2)
     ]
@@ -78,9 +81,10 @@ def describe_subreddits(plan: Plan, period: PeriodCounts, run: Runner) -> pl.Dat
         partial(_count_authors, share, inside, keys.filter(inside.holds("subreddit_key")))
         for inside, share in period.split(seen)
     ]
+    authors = pl.concat(run("counting authors", counts)).group_by("subreddit_key").sum()
     seen = (
         with_reddits_marks(plan, seen)
-        .join(pl.concat(run("counting authors", counts)), "subreddit_key", "left")
+        .join(authors, "subreddit_key", "left")
         .join(text_facts(plan, run), "subreddit_key", "left")
         .with_columns(pl.col("n_authors", "words", "explicit_words").fill_null(0))
         .with_columns(adult_evidence=own_evidence())
@@ -93,7 +97,8 @@ def describe_subreddits(plan: Plan, period: PeriodCounts, run: Runner) -> pl.Dat
 
 def build_tfidf(plan: Plan, run: Runner) -> dict[str, int]:
     published = FEATURES if plan.settings.publish_author_vectors else ("term",)
-    period, draft = PeriodCounts.of(plan, plan.period, published=published), plan.store.draft()
+    period = replace(summed_period(plan, plan.period, run), published=published)
+    draft = plan.store.draft()
     subreddits = select_subreddits(plan, describe_subreddits(plan, period, run))
     listed = write_frame(subreddits, selection_file(draft))
 

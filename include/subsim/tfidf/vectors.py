@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from subsim.hashing.keys import KeyRange, keys_of, parts_for, sum_by_key, utf8_buffers
+from subsim.hashing.keys import KeyRange, keys_of, parts_for, utf8_buffers
 from subsim.measures import FEATURES, Feature
 from subsim.ngrams.function_words import function_words
 from subsim.ngrams.speakers import with_enough
@@ -59,18 +59,12 @@ def _sum_counts(
     """For some subreddits. Return the number of entries, the rows, and each row's largest count."""
     members = scan(members_file(folder)).with_row_index("row").collect()
     members = members.filter(subreddits.holds("subreddit_key"))
-    keys = members["subreddit_key"].to_numpy()
-    matrix = period.add_up(feature, subreddits, keys)
+    matrix = period.add_up(feature, subreddits, members["subreddit_key"].to_numpy())
     if feature == "term":
-        if period.speakers_once:
-            matrix = matrix.with_fewer_speakers(period.repeated_speakers(subreddits, keys))
         matrix = _without_function_words(matrix, members["other_language"])
     save_scratch(matrix, out)
     if feature in period.published:
-        wanted = pl.LazyFrame({"key": matrix.features})
-        parts = (f.vocabulary(feature).join(wanted, "key", "semi").collect() for f in period.files)
-        vocabulary = sum_by_key(parts, period.sizes.entries)
-        write_frame(vocabulary.sort("key"), out.with_suffix(".vocabulary"))
+        write_frame(period.vocabulary(feature, matrix.features), out.with_suffix(".vocabulary"))
     return matrix.counts.nnz, members["row"].to_numpy(), largest_counts(matrix)
 
 
@@ -131,7 +125,7 @@ def build_vectors(
     for feature, results in run_grouped(run, "summing counts", sums).items():
         largest = np.zeros(len(members), np.int64)
         for _, rows, peaks in results:
-            largest[rows] = peaks
+            largest[rows] = np.maximum(largest[rows], peaks)
         inputs = period, summed[feature], members["subreddit_key"].to_numpy(), largest
         write = partial(_write_block, save_scratch(inputs, scratch / f"{feature}.inputs"), feature)
         count = parts_for(sum(entries for entries, _, _ in results), period.sizes.entries)

@@ -75,7 +75,7 @@ def publish_release(plan: Plan, _: Runner) -> dict[str, int]:
 
     link = choose_link(read_catalog(plan.settings.output), plan.claim)[0]
     if is_new := publish(plan.settings.output, plan.fingerprint, load, plan.claim):
-        plan.store.record_use(link, plan.used)
+        plan.store.record_use(link, plan.in_use())
         plan.store.discard(plan.checked.path)
     return {"new releases": int(is_new)}
 
