@@ -24,7 +24,8 @@ demo: install ## Run the DAGs to a release, on sample dumps or on DUMPS=folder
 
 test: lint ## Lint, check types and run every test; ARGS go to pytest
 	@scripts/require.sh postgres chromium curl
-	@$(WITH_INDEX) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	@$(WITH_INDEX) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile \
+		--no-loadscope-reorder $(ARGS)
 
 test-fast: $(INSTALLED) ## Run the tests that need no server, browser or JVM
 	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile \

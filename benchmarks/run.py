@@ -34,7 +34,7 @@ BENCHMARKS = {
     "counting": counting.compare,
     "cosine": similarity.cosine,
     "dimsum": similarity.sampling,
-    "13th-month": shapes.thirteenth_month,
+    "refresh": shapes.refresh,
     "wide": shapes.wide,
     **{name: partial(shapes.build, name) for name in shapes.SHAPES},
     "spark-sql": partial(counting.compare, peers=["Spark SQL"]),

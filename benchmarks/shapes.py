@@ -27,9 +27,9 @@ OPEN = {
 }
 
 
-def in_months(months: int) -> Shape:
+def in_months(months: int, last: str = "2022-12") -> Shape:
     def shape(n: int, row: Row) -> Iterator[tuple[str, Row]]:
-        month = month_name(month_number("2022-12") - n % months)
+        month = month_name(month_number(last) - n % months)
         start = int(datetime.fromisoformat(f"{month}-01T00:00Z").timestamp())
         yield f"RC_{month}.zst", row | {"created_utc": start + n * 7919 % (28 * 86_400)}
 
@@ -79,14 +79,24 @@ def build(name: str, dumps: Path, scratch: Path) -> None:
     shutil.rmtree(scratch / "build")
 
 
-def thirteenth_month(dumps: Path, scratch: Path) -> None:
-    folder, home = rewrite(dumps, in_months(13), scratch / "months"), scratch / "thirteen"
-    newest = (last := max(folder.iterdir())).rename(scratch / last.name)
-    builds.build(folder, home, builds.CORE)
-    newest.rename(last)
-    done = builds.build(folder, home, builds.CORE)["done"]
-    print({stage: done[stage] for stage in ("ingest", "ngram_pass1", "ngram_pass2")})
+def refresh(dumps: Path, scratch: Path) -> None:
+    """A 25th month against a 3rd, each as large as the first dump, with every default.
+
+    The phrase list is kept, as it is in a large home. The 25th month is the dearest kind, one
+    that rewrites the running sums.
+    """
+    arrived, home, seconds = scratch / "arrived", scratch / "refreshed", {}
+    arrived.mkdir()
+    for n in range(1, 26):
+        month = in_months(1, month_name(month_number("2019-12") + n))
+        rewrite(dumps, month, arrived / str(n))
+        if n in (2, 3, 24, 25):
+            print(f"-- {n} months")
+            flags = ["--phrases-from=latest"] * (n > 2)
+            seconds[n] = builds.build(arrived, home, flags)["wall"]
+    print(f"The 25th month takes {seconds[25] / seconds[3]:.2f} times as long as the 3rd")
     shutil.rmtree(home)
+    shutil.rmtree(arrived)
 
 
 def wide(dumps: Path, scratch: Path) -> None:

@@ -34,7 +34,7 @@ def test_every_line_of_the_raw_dumps_is_accounted_for(real_data, tmp_path):
     ("name", "expected"),
     [("programming", {"linux", "cpp", "compsci"}), ("funny", {"pics", "adviceanimals", "wtf"})],
 )
-def test_relevancy_finds_where_people_also_go(real_data, tmp_path_factory, name, expected):
-    home = tmp_path_factory.getbasetemp() / "histories"
-    rows = Built(home, real_data / "histories", measures="relevancy", **QUICK).table("neighbors")
+def test_relevancy_finds_where_people_also_go(real_histories, tmp_path, name, expected):
+    home = real_histories.settings.home
+    rows = Built(home, output=tmp_path, measures="relevancy", **QUICK).table("neighbors")
     assert expected <= {r["neighbor"] for r in rows if r["subreddit"] == name and r["rank"] <= 10}

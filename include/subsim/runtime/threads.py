@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from operator import call
 
-from subsim.runtime.machine import tasks_at_once
+from threadpoolctl import threadpool_limits
+
+from subsim.runtime.machine import cores, tasks_at_once
 from subsim.runtime.progress import Progress
 from subsim.runtime.tasks import Runner, Task
 
@@ -13,9 +15,12 @@ def in_threads(progress: Progress) -> Runner:
     def run[Result](label: str, tasks: Sequence[Task[Result]]) -> list[Result]:
         results: list[Result] = []
         if tasks:
+            threads = min(len(tasks), tasks_at_once())
             with (
                 progress.job(label, len(tasks)) as show,
-                ThreadPoolExecutor(tasks_at_once()) as pool,
+                # BLAS threads that outnumber the cores spend their time waiting for each other.
+                threadpool_limits(max(1, cores() // threads)),
+                ThreadPoolExecutor(threads) as pool,
             ):
                 for result in pool.map(call, tasks):
                     results.append(result)

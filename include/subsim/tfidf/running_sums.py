@@ -19,8 +19,9 @@ from subsim.periods import WeekInMonth, by_month
 from subsim.runtime.tasks import Runner
 from subsim.store.files import part, write_frame
 from subsim.store.plan import Plan, RunningSum
+from subsim.tfidf.count_files import CountFile, month_files
 from subsim.tfidf.count_matrix import unpack
-from subsim.tfidf.counts import CountFile, PeriodCounts, month_files
+from subsim.tfidf.counts import PeriodCounts
 from subsim.tfidf.selection import activity
 
 
