@@ -2,7 +2,9 @@
 
 import random
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -53,12 +55,8 @@ def ours(blocks: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_arr
         norms = np.sqrt(sum(threads.map(lambda block: block.power(2).sum(axis=1), blocks)))
         factors = exact = list(threads.map(gram.Factor.of, blocks))
         if threshold:
-            peaks = np.max([block.max(axis=1).toarray() for block in blocks], axis=0)
-            space = VectorSpace(exact, norms, norms, peaks)
             names = keys_of(pl.Series(np.arange(n)).cast(pl.String))
-            sample = dimsum.Sampled(
-                lambda s: s.tf, names, dimsum.keep_probability(space, threshold)
-            )
+            sample = dimsum.Sampled(lambda block: block.tf, names, norms, threshold)
 
             def sampled(m: sparse.csr_array, first: int) -> gram.Factor:
                 keys = np.arange(first, first + m.shape[1])
@@ -69,19 +67,31 @@ def ours(blocks: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_arr
 
             factors = list(threads.map(sampled, blocks, cuts))
 
-        def row_block(rows: np.ndarray) -> pl.DataFrame:
+        def cosines(rows: np.ndarray) -> np.ndarray:
             scores = gram.mirrored(upper, rows, n)
             scores *= ratio(1, norms)
             scores *= ratio(1, norms[rows, None])
             scores[np.arange(len(rows)), rows] = 0
-            if threshold:
-                scores = dimsum.verified(scores, space, rows, threshold, K)
+            return scores
+
+        def symmetric(row_block: Callable[[np.ndarray], sparse.csr_array]) -> sparse.csr_array:
+            pairs = sparse.vstack(list(threads.map(row_block, cut)), "csr")
+            return (pairs + pairs.T).tocsr()
+
+        def row_block(rows: np.ndarray) -> pl.DataFrame:
+            scores = (
+                dimsum.reaching(found[rows].toarray(), threshold) if threshold else cosines(rows)
+            )
             return gram.top_k(scores, K).with_columns(pl.col("row") + rows[0])
 
         cut = np.array_split(
             np.arange(n), max(machine.cores(), parts_for(n * n, TaskSizes().row_block_cells))
         )
         upper = list(threads.map(lambda rows: gram.upper_rows(factors, rows, n), cut))
+        if threshold:
+            space = VectorSpace(exact, sum(block.sum(axis=1) for block in blocks), norms)
+            nominated = symmetric(lambda rows: dimsum.nominees(cosines(rows), threshold, K))
+            found = symmetric(partial(dimsum.exact_cosines, nominated, space))
         best = pl.concat(threads.map(row_block, cut))
     row, column, score, _ = map(np.array, best)
     return sparse.csr_array((score, (row, column)), (n, n))
@@ -119,39 +129,25 @@ def cosine(dumps: Path, scratch: Path) -> None:
         report(name, took, seconds, f"has {agreement:.2%} of the neighbours, with the same score")
 
 
-def long_vectors(n: int, width: int, density: float) -> sparse.csr_array:
-    """Groups of ten rows that draw on the same features, so that some pairs are alike."""
-    rng, length = np.random.default_rng(0), int(width * density)
-    rows = []
-    for _ in range(n // 10):
-        own = rng.integers(0, width, length)
-        for _ in range(10):
-            mixed = np.where(rng.random(length) < rng.random(), own, rng.integers(0, width, length))
-            rows.append(np.unique(mixed).astype(np.int32))
-    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return sparse.csr_array((rng.uniform(0.5, 1, starts[-1]), np.concatenate(rows), starts))
-
-
-def against_exact(name: str, vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
-    ours(in_blocks(vectors[:20]), THRESHOLD)
+def against_exact(vectors: sparse.csr_array, threshold: float) -> tuple[float, sparse.csr_array]:
+    """DIMSUM's seconds, whether or not a build would choose it; and the pairs it should find."""
+    ours(in_blocks(vectors[:20]), threshold)
     blocks = in_blocks(vectors)
-    (exact_seconds, exact), (seconds, found) = timed(ours, blocks), timed(ours, blocks, THRESHOLD)
-    wanted = exact >= THRESHOLD
-    norms, peaks = np.sqrt(vectors.power(2).sum(axis=1)), vectors.max(axis=1).toarray()
-    keep = dimsum.keep_probability(VectorSpace([], norms, norms, peaks), THRESHOLD)
+    (exact_seconds, exact), (seconds, found) = timed(ours, blocks), timed(ours, blocks, threshold)
+    wanted = exact >= threshold
     print(
-        f"{name}: {vectors.shape[0]:,} x {vectors.shape[1]:,}, {vectors.nnz:,} entries, "
-        f"{np.average(keep, weights=np.diff(vectors.indptr)):.0%} kept; "
+        f"At {threshold}, {vectors.shape[0]:,} x {vectors.shape[1]:,}, {vectors.nnz:,} entries: "
         f"exact {exact_seconds:.2f} s, DIMSUM {seconds:.2f} s, "
-        f"recall {wanted.multiply(found).count_nonzero() / wanted.nnz:.2%}",
+        f"recall {wanted.multiply(found).count_nonzero() / max(1, wanted.nnz):.2%}",
         flush=True,
     )
     return seconds, wanted
 
 
 def sampling(dumps: Path, scratch: Path) -> None:
-    for shape in [(2000, 100_000, 0.01), (1000, 200_000, 0.1), (400, 10**6, 0.1)]:
-        against_exact("generated", long_vectors(*shape))
+    vectors = term_vectors(dumps, scratch / "vectors", 10_000)
+    for threshold in (0.1, 0.2, 0.3):
+        against_exact(vectors, threshold)
 
 
 def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
@@ -185,7 +181,7 @@ def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
 
 def mllib(dumps: Path, scratch: Path) -> None:
     vectors = term_vectors(dumps, scratch / "vectors", 2000)
-    seconds, wanted = against_exact("terms", vectors)
+    seconds, wanted = against_exact(vectors, THRESHOLD)
     took, found = in_new_process(_mllib, vectors)
     recall = wanted.multiply(found + found.T).count_nonzero() / wanted.nnz
     report("subsim", seconds, seconds)

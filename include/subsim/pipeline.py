@@ -111,7 +111,7 @@ _STAGES = (
         "similarity",
         "Find each subreddit's neighbours by every measure",
         after=("tfidf",),
-        method=Method(1, (*_MEASURES, *_RANKING, "analysis")),
+        method=Method(2, (*_MEASURES, *_RANKING, "analysis")),
         is_stale=lambda plan: not plan.similarity.done,
         run=_lazily("similarity.stage:build_similarity"),
     ),

@@ -11,6 +11,7 @@ from pytest import approx
 
 import oracle
 from corpus import TINY, WORDS, Built, generate, write, write_months
+from subsim.similarity import dimsum
 
 CLASSIC = ["term", "author", "author_tf", "wang", "jaccard", "relevancy"]
 COMMON = {
@@ -244,3 +245,18 @@ def test_small_sizes_reach_the_paths_that_large_inputs_take(case):
     assert (
         jobs["ingest: listing ids"] > 3 and jobs["ingest: finding repeats"] > 3
     )  # there are three months
+
+
+@pytest.mark.parametrize("case", ["threshold"], indirect=True)
+def test_dimsum_publishes_exact_scores_and_its_true_recall(case, tmp_path, monkeypatch):
+    built, _, _, expected = case
+    monkeypatch.setattr(dimsum, "saves_work", lambda *_: True)
+    only_neighbors = {"matrices": [], "analysis": False, "weekly": False, "output": tmp_path}
+    sampled = Built(built.settings.home, **COMMON | CASES["threshold"][1] | only_neighbors)
+    assert sampled.jobs["similarity: scoring nominees"] > 3
+    for measure in ("term", "author", "author_tf"):
+        wanted = {(a, b): score for (a, _), (b, score) in expected.neighbors(measure).items()}
+        rows = (row for row in sampled.table("neighbors") if row["measure"] == measure)
+        found = {(row["subreddit"], row["neighbor"]): row["score"] for row in rows}
+        assert found == approx({pair: wanted[pair] for pair in found}, abs=1e-8)
+        assert sampled.provenance["dimsum_recall"][measure] == len(found) / len(wanted) > 0.8

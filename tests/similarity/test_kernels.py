@@ -43,14 +43,19 @@ class Sampling:
     def __init__(self, counts, threshold, parts=2):
         self.n, self.blocks = len(counts), slabs_of(counts, parts)
         norms = np.linalg.norm(counts, axis=1)
-        self.space = VectorSpace(factors(self.blocks, count), counts.sum(1), norms, counts.max(1))
+        self.space = VectorSpace(factors(self.blocks, count), counts.sum(1), norms)
         self.exact = counts.astype(float) @ counts.T.astype(float) / np.outer(norms, norms)
-        self.probability = dimsum.keep_probability(self.space, threshold)
+        self.threshold = threshold
+
+    def weigh(self, seed):
+        keys = keys_of(pl.Series([f"r{n}" for n in range(self.n)]))
+        return dimsum.Sampled(count, keys, self.space.norms, self.threshold, seed)
+
+    def share_kept(self):
+        return np.concatenate([self.weigh(0)(block) > 0 for block in self.blocks]).mean()
 
     def estimate(self, seed):
-        keys = keys_of(pl.Series([f"r{n}" for n in range(self.n)]))
-        weigh = dimsum.Sampled(count, keys, self.probability, seed)
-        products = whole_product(factors(self.blocks, weigh), self.n)
+        products = whole_product(factors(self.blocks, self.weigh(seed)), self.n)
         return products / np.outer(self.space.norms, self.space.norms) * (1 - np.eye(self.n))
 
 
@@ -83,7 +88,7 @@ def test_top_k_ranks_positive_scores_with_ties_by_column(scores, k):
 
 def test_dimsum_is_unbiased():
     sampling = Sampling(generated(0, 16, 4000, 0.2), threshold=0.9)
-    assert sampling.probability.max() < 0.6
+    assert sampling.share_kept() < 0.6
     estimates = np.stack([sampling.estimate(seed) for seed in range(300)])
     pairs = np.triu_indices(16, 1)
     errors = (estimates.mean(0) - sampling.exact)[pairs] / (estimates.std(0)[pairs] / 300**0.5)
@@ -99,13 +104,31 @@ def test_dimsum_depends_on_the_seed_but_not_the_partitioning():
 
 def test_dimsum_finds_the_pairs_on_long_vectors_and_scores_them_exactly():
     sampling = Sampling(generated(2, 64, 150_000, 0.08), threshold=0.1)
-    kept = np.average(sampling.probability, weights=sampling.space.sums)
-    assert kept < 0.3
-    scores = dimsum.verified(sampling.estimate(0), sampling.space, np.arange(64), 0.1, 64)
+    assert sampling.share_kept() < 0.3
+    nominated = dimsum.nominees(sampling.estimate(0), 0.1, 64)
+    once = dimsum.exact_cosines(nominated + nominated.T, sampling.space, np.arange(64))
+    scores = dimsum.reaching((once + once.T).toarray(), 0.1)
     wanted = (sampling.exact >= 0.1) & ~np.eye(64, dtype=bool)
     assert 0.1 < wanted.mean() < 0.9
     assert (scores > 0)[wanted].mean() >= 0.95 and not scores[~wanted].any()
     assert scores[scores > 0] == pytest.approx(sampling.exact[scores > 0])
+
+
+def test_dimsum_nominates_only_pairs_that_may_be_among_the_best():
+    sampling = Sampling(generated(2, 64, 150_000, 0.08), threshold=0.1)
+    nominated = dimsum.nominees(sampling.estimate(0), 0.1, 3).toarray()
+    best = gram.top_k(dimsum.reaching(sampling.exact * (1 - np.eye(64)), 0.1), 3)
+    assert nominated[best["row"], best["column"]].mean() >= 0.95
+    assert nominated.sum() < (sampling.exact >= 0.1).sum() / 2
+
+
+@pytest.mark.parametrize(
+    ("length", "sharing", "pays"), [(10_000, 3000, True), (500, 3000, False), (10_000, 100, False)]
+)
+def test_dimsum_is_for_long_vectors_of_widely_shared_features(length, sharing, pays):
+    lengths, entries = np.full(10_000, length), 10_000 * length
+    space = VectorSpace([], lengths, np.sqrt(lengths), sharing * entries, entries)
+    assert dimsum.saves_work(space, 0.1) == pays
 
 
 @pytest.mark.slow
@@ -115,7 +138,7 @@ def test_dimsum_errs_as_mllibs_does(monkeypatch):
     from pyspark.sql import SparkSession
 
     monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
-    counts = generated(3, 60, 5000, 0.2)
+    counts = np.sign(generated(3, 60, 5000, 0.2))  # equal entries, which both sample alike
     sampling = Sampling(counts, threshold=0.8)
     features = sparse.csr_array((counts / counts.max(axis=1, keepdims=True)).T)
     rows = [

@@ -31,7 +31,7 @@ def estimated(visits, reference):
     weightings, spaces = activity_weightings(reference), {}
     for weighting in (AUTHORS, *weightings):
         matrix = gram.weighted(block, weighting.weigh(block))
-        spaces[weighting] = VectorSpace([gram.Factor.of(matrix)], matrix.sum(axis=1), None, None)
+        spaces[weighting] = VectorSpace([gram.Factor.of(matrix)], matrix.sum(axis=1), None)
     return lift_columns(RowBlock(spaces, np.arange(N)), weightings, reference, A, B)
 
 

@@ -160,9 +160,9 @@ def _measures(provenance: Provenance) -> Iterator[str]:
     if threshold := settings["similarity_threshold"]:
         recalls = [f"{share:.1%} for `{name}`" for name, share in provenance.dimsum_recall.items()]
         yield (
-            f"Pairs for the cosine measures were nominated by DIMSUM sampling (Zadeh and Carlsson "
-            f"2013) at a threshold of {threshold:g} and then scored exactly, and pairs under the "
-            "threshold were left out"
+            "Pairs for the cosine measures were nominated, wherever that saved work, by DIMSUM "
+            f"sampling (Zadeh and Carlsson 2013) at a threshold of {threshold:g} and then scored "
+            "exactly, and pairs under the threshold were left out"
             + (f"; recall on a sample was {', '.join(recalls)}." if recalls else ".")
         )
 

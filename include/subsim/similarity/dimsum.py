@@ -5,23 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from subsim.hashing.keys import compiled, mix, uniform
 from subsim.similarity import gram
 from subsim.similarity.scores import VectorSpace, ratio
 from subsim.tfidf.weights import FeatureBlock
 
-NOMINEES_PER_NEIGHBOR = 4
+DEVIATIONS = 1.5  # by which an estimate may fall short, and its pair still be nominated
+PAIRS_PER_ENTRY = 1000  # the products that sampling an entry, and scoring the nominees, are worth
 
 
 def gamma(n: int, threshold: float) -> float:
-    return 10 * math.log(n) / threshold
+    return 10 * math.log(max(2, n)) / threshold
 
 
-def keep_probability(space: VectorSpace, threshold: float) -> np.ndarray:
-    """The bound assumes entries within 0..1, so each vector is first divided by its largest."""
-    norms = ratio(space.norms, space.peaks)
-    return np.minimum(1, ratio(math.sqrt(gamma(len(norms), threshold)), norms))
+def saves_work(space: VectorSpace, threshold: float) -> bool:
+    """It does on long vectors whose features many subreddits have, if no exact product is made."""
+    kept = math.sqrt(gamma(len(space.norms), threshold)) * ratio(space.sums, space.norms).sum()
+    spared = space.pairs * (1 - (kept / max(1, space.entries)) ** 2)
+    return not space.upper_blocks and spared > PAIRS_PER_ENTRY * space.entries
 
 
 @compiled
@@ -34,7 +37,7 @@ def _draws(subreddit_keys: np.ndarray, feature_keys: np.ndarray, seed: int) -> n
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """A weighting with entries dropped at random, and the rest scaled up to stay unbiased.
+    """A weighting whose light entries are each dropped, or raised to a floor, without bias.
 
     An entry's fate is a hash of the seed, its subreddit and its feature, so neither the
     partitioning nor the other subreddits' order can change it.
@@ -42,29 +45,42 @@ class Sampled:
 
     weigh: Callable[[FeatureBlock], np.ndarray]
     subreddit_keys: np.ndarray
-    probability: np.ndarray
+    norms: np.ndarray
+    threshold: float
     seed: int = 0
 
     def __call__(self, block: FeatureBlock) -> np.ndarray:
         draws = _draws(block.by_entry(self.subreddit_keys), block.keys[block.column], self.seed)
-        p = block.by_entry(self.probability)
-        return ratio(self.weigh(block) * (uniform(draws) < p), p)
+        floor = block.by_entry(self.norms / math.sqrt(gamma(len(self.norms), self.threshold)))
+        weights = self.weigh(block)
+        return np.maximum(weights, floor) * (uniform(draws) * floor < weights)
 
 
-def verified(
-    estimates: np.ndarray, space: VectorSpace, rows: np.ndarray, threshold: float, k: int
-) -> np.ndarray:
-    """Exact cosines of the nominated pairs that reach the threshold, and 0 for every other."""
-    # An estimate of a cosine c has variance at most c / gamma. Allow three deviations.
-    spread = math.sqrt(threshold / gamma(max(2, len(space.norms)), threshold))
-    likely = estimates * (estimates >= threshold - 3 * spread)
-    nominees = gram.top_k(likely, NOMINEES_PER_NEIGHBOR * k)
-    row, other = (np.array(nominees[name]) for name in ("row", "column"))
-    exact = gram.pair_products(space.factors, rows[row], other)
-    scores = np.zeros_like(estimates)
-    scores[row, other] = exact / space.norms[rows[row]] / space.norms[other]
-    return reaching(scores, threshold)
+def nominees(estimates: np.ndarray, threshold: float, k: int) -> sparse.csr_array:
+    """The pairs that may both reach the threshold and be among their row's best `k`."""
+    needed, kth = np.full((len(estimates), 1), threshold), gram.top_k(estimates, k).filter(rank=k)
+    needed[kth["row"].to_numpy(), 0] = kth["score"].clip(threshold)
+    # An estimate of a cosine c has a variance of about c / gamma.
+    margin = DEVIATIONS * np.sqrt(needed / gamma(estimates.shape[1], threshold))
+    return sparse.csr_array(estimates > np.maximum(0, needed - margin))
+
+
+def exact_cosines(
+    nominated: sparse.csr_array, space: VectorSpace, rows: np.ndarray
+) -> sparse.csr_array:
+    """Each nominated pair once: in the row of its longer vector, since the shorter sets the cost.
+
+    `nominated` is symmetric.
+    """
+    by_length = np.argsort(ratio(space.sums, space.norms), kind="stable").argsort()
+    row, b = nominated[rows].nonzero()
+    is_longer = by_length[rows[row]] > by_length[b]
+    row, b = row[is_longer], b[is_longer]
+    cosines = gram.pair_products(space.factors, rows[row], b) / space.norms[rows[row]]
+    return sparse.csr_array((cosines / space.norms[b], (row, b)), (len(rows), len(by_length)))
 
 
 def reaching(scores: np.ndarray, threshold: float) -> np.ndarray:
-    return scores * (scores.round(gram.DECIMALS) >= threshold)
+    """Zero, in place, the scores that round to less than the threshold."""
+    scores *= scores >= threshold - 0.5 * 10.0**-gram.DECIMALS
+    return scores

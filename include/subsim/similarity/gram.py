@@ -19,6 +19,7 @@ from subsim.tfidf.weights import FeatureBlock
 DENSE_SHARE = 0.2  # of subreddits; above it, BLAS on the zeros too beats the sparse loop
 DENSE_PAIRS = 2  # products for each output cell; with fewer, a dense pass is not worth it
 BLOCK_ROWS = 200  # rows whose sums fit in the processor's cache together
+PAIR_ROWS = 500  # rows that stay in that cache while single pairs are multiplied
 DECIMALS = 9  # scores that agree this far are tied
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, indexes, values
@@ -31,7 +32,7 @@ def compressed(matrix: sparse.csr_array | sparse.csc_array) -> Compressed:
 
 @dataclass(frozen=True)
 class Factor:
-    """A weighted feature block, laid out to be either side of a product."""
+    """A weighted feature block without its empty columns, laid out as either side of a product."""
 
     dense: np.ndarray
     by_row: sparse.csr_array
@@ -39,18 +40,17 @@ class Factor:
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
-        columns = matrix.tocsc()
-        share = np.diff(columns.indptr) / matrix.shape[0]
+        share = np.bincount(matrix.indices, minlength=matrix.shape[1]) / matrix.shape[0]
         common = share > DENSE_SHARE
         common &= np.square(share[common]).sum() > DENSE_PAIRS
-        rare = columns[:, ~common]
-        dense = columns[:, common].toarray(order="C")
-        return cls(dense, rare.tocsr(), compressed(rare))
+        rare = matrix[:, ~common & (share > 0)]
+        return cls(matrix[:, common].toarray(), rare, compressed(rare.tocsc()))
 
 
 def weighted(block: FeatureBlock, weights: np.ndarray) -> sparse.csr_array:
     shape = len(block.largest), len(block.keys)
-    matrix = sparse.csr_array((weights, block.column, block.starts), shape, np.float64, copy=True)
+    entries = weights, block.column.astype(np.int32, copy=False), block.starts.astype(np.int32)
+    matrix = sparse.csr_array(entries, shape, np.float64, copy=True)
     matrix.eliminate_zeros()
     return matrix
 
@@ -139,20 +139,19 @@ def _add_pairs(
                     spread[columns[entry]] = 0
             for entry in range(starts[a[n]], starts[a[n] + 1]):
                 spread[columns[entry]] = weights[entry]
-        total = 0.0
-        for column in range(dense.shape[1]):
-            total += dense[a[n], column] * dense[b[n], column]
-        for entry in range(starts[b[n]], starts[b[n] + 1]):
+        total = np.dot(dense[a[n]], dense[b[n]])
+        for entry in range(np.uint64(starts[b[n]]), np.uint64(starts[b[n] + 1])):
             total += spread[columns[entry]] * weights[entry]
         out[n] += total
 
 
 def pair_products(blocks: Iterable[Factor], a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The dot products of rows a[0] and b[0], a[1] and b[1], and so on. Fastest with `a` sorted."""
-    out = np.zeros(len(a))
+    """The dot products of rows a[0] and b[0], a[1] and b[1], and so on."""
+    order = np.lexsort((a, b // PAIR_ROWS))
+    a, b, out = a[order], b[order], np.zeros(len(a))
     for factor in blocks:
         _add_pairs(out, a, b, factor.dense, compressed(factor.by_row), factor.by_row.shape[1])
-    return out
+    return out[np.argsort(order)]
 
 
 def top_k(scores: np.ndarray, k: int) -> pl.DataFrame:

@@ -18,13 +18,13 @@ from subsim.similarity import dimsum, gram
 from subsim.similarity.blend import blending
 from subsim.similarity.blend.fitting import MODEL, fit_blend, load_blend
 from subsim.similarity.lsa import embed, write_embeddings
+from subsim.similarity.sampled_pairs import PairSearch, find_pairs
 from subsim.similarity.scores import (
     AUTHORS,
     VISITS,
     RowBlock,
     Spaces,
     admissible,
-    cosine,
     density,
     score_rows,
 )
@@ -121,9 +121,23 @@ def _recall(
 
 
 def _needs_every_score(job: ScoringJob, name: str) -> bool:
-    """DIMSUM spares the exact product only if neither a matrix nor density needs it."""
-    sampled = job.settings.similarity_threshold and MEASURES[name].cosine_of
-    return not sampled or name in job.matrices or job.with_density
+    """DIMSUM can spare the exact product only if neither a matrix nor density needs it."""
+    return not job.settings.similarity_threshold or name in job.matrices or job.with_density
+
+
+def _sample_where_it_pays(
+    job: ScoringJob, cosines: dict[str, Weighting], spaces: Spaces, run: Runner
+) -> tuple[Spaces, dict[str, Path]]:
+    """The spaces, ready for the exact products that are left; and DIMSUM's pairs for the others."""
+    threshold, top_k = job.settings.similarity_threshold, job.settings.top_k
+    found, exact = {}, []
+    for name, vectors in cosines.items():
+        if dimsum.saves_work(spaces[vectors], threshold):
+            search = PairSearch(threshold, top_k, floor_of(name, job.settings), job.scratch / name)
+            found[name] = find_pairs(search, vectors, spaces, job.vectors, job.sizes, run)
+        elif not spaces[vectors].upper_blocks:
+            exact.append(vectors)
+    return multiply_ahead(spaces, exact, [], job.sizes, run), found
 
 
 def _write_signals(block: RowBlock, best: pl.DataFrame, names: pl.Series, out: Path) -> Path:
@@ -137,25 +151,27 @@ def _score_row_block(
     job: ScoringJob, shared: Path, rows: np.ndarray
 ) -> tuple[dict[str, MeasureResult], list[Path]]:
     settings, start = job.settings, int(rows[0])
-    spaces, models, estimates, names = load_scratch(shared)
+    spaces, models, sampled, names = load_scratch(shared)
     block = open_row_block(job, spaces, models, rows)
     measured, tables, files = {}, [], []
     for name in sorted(job.measures):
         measure, summed, recall = MEASURES[name], None, (0, 0)
         floor = floor_of(name, settings)
-        if _needs_every_score(job, name):
+        if name in sampled:
+            scores = load_scratch(sampled[name])[rows].toarray()
+        else:
             scores = score_rows(name, block)
-            if name in job.matrices:
-                save_scratch(scores.astype(np.float32), job.row_block_file(name, start))
-            if job.with_density and measure.cosine_of:
-                summed = density(scores, block, measure.cosine_of)
-        if name in estimates and measure.cosine_of:
-            guesses = admissible(cosine(measure.cosine_of, block, estimates[name]), block, floor)
-            space, threshold = spaces[measure.cosine_of], settings.similarity_threshold
-            scores = dimsum.verified(guesses, space, block.rows, threshold, settings.top_k)
+        if name in job.matrices:
+            save_scratch(scores.astype(np.float32), job.row_block_file(name, start))
+        if job.with_density and measure.cosine_of:
+            summed = density(scores, block, measure.cosine_of)
+        threshold = settings.similarity_threshold if measure.cosine_of else 0
+        scores = dimsum.reaching(scores, threshold) if threshold else scores
         best = gram.top_k(admissible(scores, block, floor), settings.top_k)
-        if name in estimates:
+        if name in sampled:
             recall = _recall(job, name, block, floor, best, len(names))
+        elif threshold:
+            recall = len(best), len(best)
         if name == "blend":
             files.append(_write_signals(block, best, names, job.out))
         measured[name] = MeasureResult(len(best), summed, *recall)
@@ -176,8 +192,7 @@ def _score_row_block(
 def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[Path]]:
     """Write the neighbours, and the rows of each matrix. Also return the files in `job.out`."""
     settings = job.settings
-    members = scan(members_file(job.vectors)).collect()
-    names = members["subreddit"]
+    names = scan(members_file(job.vectors)).collect()["subreddit"]
     cosines = {name: of for name in job.measures if (of := MEASURES[name].cosine_of)}
     evidence = [] if job.week else [AUTHORS, VISITS[settings.relevancy_visits]]
     exact = [of for name, of in cosines.items() if _needs_every_score(job, name)] + evidence[:1]
@@ -186,15 +201,9 @@ def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[
     writes = [partial(write_embeddings, m, models[m], names, job.out) for m in embedded]
     files = run("writing embeddings", writes)
 
-    estimates = {}
-    for name, vectors in cosines.items() if settings.similarity_threshold else ():
-        probability = dimsum.keep_probability(spaces[vectors], settings.similarity_threshold)
-        sampled = dimsum.Sampled(vectors.weigh, members["subreddit_key"].to_numpy(), probability)
-        estimates[name] = Weighting(vectors.feature, sampled)
-    samples = list(estimates.values())
-    spaces |= prepare(samples, job.vectors, job.scratch / "sampled", "sampling", run)
-
-    shared = save_scratch((spaces, models, estimates, names), job.scratch / "spaces")
+    optional = {name: of for name, of in cosines.items() if of not in exact}
+    spaces, sampled = _sample_where_it_pays(job, optional, spaces, run)
+    shared = save_scratch((spaces, models, sampled, names), job.scratch / "spaces")
     cut = row_blocks(np.arange(len(names)), len(names), job.sizes)
     results = run("scoring", [partial(_score_row_block, job, shared, r) for r in cut])
     by_block, tables = zip(*results, strict=True)

@@ -33,7 +33,6 @@ class VectorSpace:
     factors: Iterable[gram.Factor]
     sums: np.ndarray  # of each vector's entries
     norms: np.ndarray
-    peaks: np.ndarray  # each vector's largest entry
     pairs: float = 0  # multiplications in the product with itself
     entries: int = 0
     upper_blocks: Iterable[np.ndarray] | None = None  # of that product, if they were made ahead

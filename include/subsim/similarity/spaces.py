@@ -40,9 +40,8 @@ def _write_factor(
     block = load_block(block_file)
     matrix = gram.weighted(block, vectors.weigh(block))
     save_scratch(gram.Factor.of(matrix), path)
-    peaks = matrix.max(axis=1).toarray() if matrix.nnz else np.zeros(matrix.shape[0])
     pairs = np.square(np.bincount(matrix.indices), dtype=float).sum()
-    return np.stack([matrix.sum(axis=1), matrix.power(2).sum(axis=1), peaks]), pairs, matrix.nnz
+    return np.stack([matrix.sum(axis=1), matrix.power(2).sum(axis=1)]), pairs, matrix.nnz
 
 
 def prepare(
@@ -61,12 +60,10 @@ def prepare(
     spaces = {}
     for vectors, by_block in run_grouped(run, label, tasks).items():
         by_row, pairs, entries = zip(*by_block, strict=True)
-        sums, squares, peaks = np.stack(by_row, axis=1)
+        sums, squares = np.stack(by_row, axis=1)
         factors = MappedFiles(list(paths[vectors].values()))
         norms = np.sqrt(squares.sum(0))
-        spaces[vectors] = VectorSpace(
-            factors, sums.sum(0), norms, peaks.max(0), sum(pairs), sum(entries)
-        )
+        spaces[vectors] = VectorSpace(factors, sums.sum(0), norms, sum(pairs), sum(entries))
     return spaces
 
 
