@@ -12,7 +12,7 @@ from subsim.similarity import gram
 from subsim.similarity.scores import VectorSpace, ratio
 from subsim.tfidf.weights import FeatureBlock
 
-DEVIATIONS = 1.5  # by which an estimate may fall short, and its pair still be nominated
+DEVIATIONS = 2  # by which an estimate may fall short, and its pair still be nominated
 PAIRS_PER_ENTRY = 1000  # the products that sampling an entry, and scoring the nominees, are worth
 
 
