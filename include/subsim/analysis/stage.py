@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from subsim.analysis import disagreement
 from subsim.analysis.clusters import write_clusters
@@ -17,7 +16,7 @@ from subsim.runtime.tasks import Runner, Task, run_multi_job
 from subsim.similarity import gram
 from subsim.similarity.blend import blending
 from subsim.similarity.blend.fitting import MODEL, load_blend
-from subsim.similarity.neighbors import ScoringJob, score
+from subsim.similarity.neighbors import GRAPH_NEIGHBORS, NEAREST, ScoringJob, score
 from subsim.similarity.scores import AUTHORS, ratio
 from subsim.similarity.spaces import is_large
 from subsim.similarity.svd import unit_rows
@@ -27,7 +26,6 @@ from subsim.store.plan import Plan
 from subsim.tfidf.vectors import block_files, load_block, members_file
 
 TABLES = ("clusters", "cluster_selection", "map", "disagreement", "reliability")
-GRAPH_NEIGHBORS = 12
 EVIDENCE = {
     "term_score": Weighting("term", tf_idf),
     "author_score": Weighting("author", tf_idf),
@@ -35,27 +33,21 @@ EVIDENCE = {
 }
 
 
-def _scored_by_blend(plan: Plan, scratch: Path, run: Runner) -> list[Path]:
-    """The files of blend's model and neighbours, which are made now if the release has too few."""
-    if "blend" in plan.settings.measures and plan.settings.top_k >= GRAPH_NEIGHBORS:
-        return plan.similarity.files()
-    settings = plan.settings.model_copy(update={"top_k": GRAPH_NEIGHBORS})
-    return score(
-        ScoringJob(settings, plan.sizes, ["blend"], plan.tfidf.path, scratch, scratch), run
-    )[1]
+def _blend_files(plan: Plan, scratch: Path, run: Runner) -> tuple[Path, list[Path]]:
+    """Blend's model, and each row's nearest. They are made now if the release has no blend."""
+    files = plan.similarity.files()
+    if "blend" not in plan.settings.measures:
+        job = ScoringJob(plan.settings, plan.sizes, ["blend"], plan.tfidf.path, scratch, scratch)
+        _, files = score(job, run)
+    (model,) = (file for file in files if file.name == MODEL)
+    return model, [file for file in files if file.name.startswith(NEAREST)]
 
 
-def _nearest(neighbors: list[Path], names: pl.Series) -> sparse.csr_array:
-    k = min(GRAPH_NEIGHBORS, max(1, len(names) // 10))
-    rows = pl.col("subreddit", "neighbor").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
-    best = scan(neighbors).filter(pl.col("rank") <= k, measure="blend").select(rows, "score")
-    row, column, scores = map(np.array, best.collect())
-    return sparse.csr_array((scores, (row, column)), (len(names), len(names)))
-
-
-def _write_graph(model: Path, neighbors: list[Path], names: pl.Series, out: Path) -> None:
+def _write_graph(model: Path, nearest: list[Path], n: int, out: Path) -> None:
     """Write the links, and a vector for each linked subreddit."""
-    links = blending.mutual(_nearest(neighbors, names))
+    k = min(GRAPH_NEIGHBORS, max(1, n // 10))
+    best = scan(nearest).filter(pl.col("rank") <= k).collect()
+    links = blending.mutual(blending.as_matrix(best, (n, n)))
     # Add the neighbours' mean vector, so that every signal of blend shapes the clusters.
     own = np.hstack(list(load_blend(model).nearby.direct.vectors.values()))
     around = links @ own * ratio(1, links.sum(axis=1))[:, None]
@@ -113,15 +105,9 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     settings, folder = plan.settings, plan.tfidf.path
     draft, scratch = plan.store.draft(), plan.store.draft()
     members, large = scan(members_file(folder)).collect(), is_large(folder)
-    scored, graph, names = (
-        _scored_by_blend(plan, scratch, run),
-        scratch / "graph",
-        members["subreddit"],
-    )
-    (model,) = (file for file in scored if file.name == MODEL)
-    neighbors = [file for file in scored if file.name.startswith("neighbors.")]
-
-    run("clusters and map", [partial(_write_graph, model, neighbors, names, graph)])
+    model, nearest = _blend_files(plan, scratch, run)
+    graph = scratch / "graph"
+    run("clusters and map", [partial(_write_graph, model, nearest, len(members), graph)])
     top_terms = plan.tfidf.files("top_terms")
     together: list[Task[Any]] = [
         partial(write_clusters, graph, settings.cluster_method, members, top_terms, draft),
@@ -129,7 +115,8 @@ def build_analysis(plan: Plan, run: Runner) -> dict[str, int]:
     ]
     clusters, _ = run("clusters and map", together)
 
-    find = partial(_write_disagreement, model, folder, names, settings.min_shared_authors, draft)
+    names, least = members["subreddit"], settings.min_shared_authors
+    find = partial(_write_disagreement, model, folder, names, least, draft)
     run_multi_job(run, "disagreement", [find], large)
     write_reliability(plan, members, draft, run)
     plan.store.discard(scratch)

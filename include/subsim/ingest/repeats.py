@@ -16,7 +16,7 @@ from subsim.hashing.keys import KeyRange, parts_for
 from subsim.ingest.activity import count_activity, traits
 from subsim.ingest.comments import IDENTITY, scan_comments
 from subsim.ingest.completeness import Mark, hourly_marks
-from subsim.runtime.tasks import Runner, TaskSizes, run_grouped
+from subsim.runtime.tasks import Runner, Task, TaskSizes, run_grouped
 from subsim.store.files import part, scan, write_frame
 
 SHORTEST_COPY = 40  # bytes; people do write the same few words independently
@@ -38,9 +38,26 @@ class Repeats(NamedTuple):
     totals: pl.DataFrame  # by day, likewise
 
 
-def _list(
-    search: Search, ids: Path, bodies: Path, activity: Path
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+class Listed(NamedTuple):
+    """What one task makes of some of a month's files."""
+
+    ids: Path
+    bodies: Path
+    activity: Path
+    totals: pl.DataFrame
+    marks: pl.DataFrame
+
+
+class Searched(NamedTuple):
+    """What one task finds in a range of keys. Its counts are of duplicates, and so negative."""
+
+    repeats: Path
+    activity: Path
+    totals: pl.DataFrame
+
+
+def _list(search: Search, scratch: Path, number: int) -> Listed:
+    ids, bodies, activity = (part(scratch, name, number) for name in ("ids", "bodies", "added"))
     columns = *PLACE, "subreddit", "body_key", "created", "id", "id_key"
     rows = scan_comments(search.files).select(*columns, *traits()).collect()
     write_frame(rows.drop("subreddit", "body_key", "id").sort("id_key"), ids)
@@ -49,7 +66,8 @@ def _list(
         long.select(*PLACE, "body_key", "id_key", "created").sort("body_key").collect(), bodies
     )
     dated = rows.select("created", "id").filter(rows["source"].is_in(search.dated_sources))
-    return count_activity(rows, search.month, 1, activity), hourly_marks(dated)
+    totals = count_activity(rows, search.month, 1, activity)
+    return Listed(ids, bodies, activity, totals, hourly_marks(dated))
 
 
 def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
@@ -61,7 +79,7 @@ def _sharing(files: list[Path], key: str, keys: KeyRange) -> pl.DataFrame:
 
 def _search(
     month: str, ids: list[Path], bodies: list[Path], keys: KeyRange, out: Path, activity: Path
-) -> pl.DataFrame:
+) -> Searched:
     """List the repeats in one range of ids and of bodies.
 
     Of a comment's duplicates, the one kept has text, then an author, then the lowest source hash
@@ -79,41 +97,48 @@ def _search(
     ]
     write_frame(pl.concat(repeats).sort("subreddit_key"), out)
     unnamed = duplicates.with_columns(subreddit=pl.lit(None, pl.String))
-    return count_activity(unnamed, month, -1, activity)
+    return Searched(out, activity, count_activity(unnamed, month, -1, activity))
+
+
+def _listing_tasks(search: Search, scratch: Path, sizes: TaskSizes) -> list[Task[Listed]]:
+    scratch.mkdir()
+    groups = min(len(search.files), parts_for(search.rows, sizes.ids // 4))
+    shares = (search._replace(files=search.files[n::groups]) for n in range(groups))
+    return [partial(_list, share, scratch, n) for n, share in enumerate(shares)]
+
+
+def _searching_tasks(
+    search: Search, listed: list[Listed], scratch: Path, out: Path, sizes: TaskSizes
+) -> list[Task[Searched]]:
+    find = partial(
+        _search, search.month, [its.ids for its in listed], [its.bodies for its in listed]
+    )
+    return [
+        partial(find, keys, part(out, "repeats", n), part(scratch, "removed", n))
+        for n, keys in enumerate(KeyRange().split(parts_for(search.rows, sizes.ids)))
+    ]
+
+
+def _together(listed: list[Listed], searched: list[Searched]) -> Repeats:
+    every: list[Listed | Searched] = [*listed, *searched]
+    return Repeats(
+        files=[its.repeats for its in searched],
+        duplicates=-sum(int(its.totals["kept"].sum()) for its in searched),
+        marks=hourly_marks(pl.concat(its.marks for its in listed)).rows(),
+        activity=[its.activity for its in every],
+        totals=pl.concat(its.totals for its in every),
+    )
 
 
 def find_repeats(
     searches: Mapping[Path, Search], scratch: Path, sizes: TaskSizes, run: Runner
 ) -> dict[Path, Repeats]:
     """Write each month's repeats into its folder."""
-    listing, searching, outs, counted = {}, {}, {}, {}
-    for folder, search in searches.items():
-        groups = min(len(search.files), parts_for(search.rows, sizes.ids // 4))
-        ranges = KeyRange().split(parts_for(search.rows, sizes.ids))
-        kinds = {"ids": groups, "bodies": groups, "added": groups, "removed": len(ranges)}
-        ids, bodies, added, removed = (
-            [part(scratch, f"{folder.name}-{name}", n) for n in range(count)]
-            for name, count in kinds.items()
-        )
-        listing[folder] = [
-            partial(
-                _list, search._replace(files=search.files[n::groups]), ids[n], bodies[n], added[n]
-            )
-            for n in range(groups)
-        ]
-        outs[folder] = [part(folder, "repeats", n) for n in range(len(ranges))]
-        searching[folder] = [
-            partial(_search, search.month, ids, bodies, *own)
-            for own in zip(ranges, outs[folder], removed, strict=True)
-        ]
-        counted[folder] = added + removed
-    listed, found = run_grouped(run, "listing ids", listing), {}
-    for folder, of_duplicates in run_grouped(run, "finding repeats", searching).items():
-        of_rows, marks = zip(*listed[folder], strict=True)
-        duplicates, hourly = (
-            -int(pl.concat(of_duplicates)["kept"].sum()),
-            hourly_marks(pl.concat(marks)),
-        )
-        totals = pl.concat([*of_rows, *of_duplicates])
-        found[folder] = Repeats(outs[folder], duplicates, hourly.rows(), counted[folder], totals)
-    return found
+    listing = {out: _listing_tasks(its, scratch / out.name, sizes) for out, its in searches.items()}
+    listed = run_grouped(run, "listing ids", listing)
+    searching = {
+        out: _searching_tasks(search, listed[out], scratch / out.name, out, sizes)
+        for out, search in searches.items()
+    }
+    searched = run_grouped(run, "finding repeats", searching)
+    return {out: _together(listed[out], searched[out]) for out in searches}

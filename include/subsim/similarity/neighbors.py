@@ -30,10 +30,12 @@ from subsim.similarity.scores import (
 )
 from subsim.similarity.spaces import is_large, multiply_ahead, prepare, row_blocks
 from subsim.store.arrays import load_scratch, save_scratch
-from subsim.store.files import file_number, scan, write_table
+from subsim.store.files import file_number, part, scan, write_frame, write_table
 from subsim.tfidf.vectors import members_file
 
 RECALL_SAMPLE = 200  # subreddits whose exact neighbours DIMSUM's are compared with
+NEAREST = "nearest"  # files of each row's first few by blend, for the analysis, whatever top_k is
+GRAPH_NEIGHBORS = 12
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,11 @@ def _write_signals(block: RowBlock, best: pl.DataFrame, names: pl.Series, out: P
     return write_table(table, "blend_signals", out, f"{block.rows[0]:07}")
 
 
+def _write_nearest(scores: np.ndarray, rows: np.ndarray, out: Path) -> Path:
+    best = gram.top_k(scores, GRAPH_NEIGHBORS).with_columns(pl.col("row") + rows[0])
+    return write_frame(best, part(out, NEAREST, f"{rows[0]:07}"))
+
+
 def _score_row_block(
     job: ScoringJob, shared: Path, rows: np.ndarray
 ) -> tuple[dict[str, MeasureResult], list[Path]]:
@@ -167,13 +174,15 @@ def _score_row_block(
             summed = density(scores, block, measure.cosine_of)
         threshold = settings.similarity_threshold if measure.cosine_of else 0
         scores = dimsum.reaching(scores, threshold) if threshold else scores
-        best = gram.top_k(admissible(scores, block, floor), settings.top_k)
+        scores = admissible(scores, block, floor)
+        best = gram.top_k(scores, settings.top_k)
         if name in sampled:
             recall = _recall(job, name, block, floor, best, len(names))
         elif threshold:
             recall = len(best), len(best)
         if name == "blend":
             files.append(_write_signals(block, best, names, job.out))
+            files.append(_write_nearest(scores, rows, job.out))
         measured[name] = MeasureResult(len(best), summed, *recall)
         tables.append(best.with_columns(measure=pl.lit(name)))
 

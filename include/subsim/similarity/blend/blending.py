@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from subsim.hashing.keys import compiled
@@ -75,9 +76,12 @@ class DevianceWeight:
 def shortlist(scores: np.ndarray, rows: np.ndarray, k: int = SHORTLIST_LENGTH) -> sparse.csr_array:
     """Each row's `k` highest positive scores, but for its own, which is zeroed in place."""
     scores[np.arange(len(rows)), rows] = 0
-    best = gram.top_k(scores, k)
+    return as_matrix(gram.top_k(scores, k), scores.shape)
+
+
+def as_matrix(best: pl.DataFrame, shape: tuple[int, ...]) -> sparse.csr_array:
     row, column, score = (best[name].to_numpy() for name in ("row", "column", "score"))
-    return sparse.csr_array((score, (row.astype(np.int32), column.astype(np.int32))), scores.shape)
+    return sparse.csr_array((score, (row.astype(np.int32), column.astype(np.int32))), shape)
 
 
 def top_z_scores(cosines: np.ndarray, rows: np.ndarray) -> sparse.csr_array:
