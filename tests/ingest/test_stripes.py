@@ -1,8 +1,10 @@
 """However many tasks share a dump, it gives the same source, or the same error."""
 
+import hashlib
 import io
 from compression import zstd
 from dataclasses import replace
+from threading import Semaphore
 
 import polars as pl
 import pytest
@@ -11,7 +13,8 @@ from hypothesis import strategies as st
 
 from corpus import TINY, Built, comment, lines, write
 from reading import CLEAN, EXPECTED, ROWS, Read
-from subsim.ingest import accounting, decoding
+from subsim.ingest import accounting, decoding, writing
+from subsim.ingest.discovery import Dump
 from subsim.ingest.layouts.readers import Piece
 from subsim.ingest.rows import Stripe
 from subsim.runtime.spark import SparkRunner
@@ -80,6 +83,25 @@ def test_the_accounts_are_those_of_one_task(tmp_path):
 )
 def test_a_fault_in_any_stripe_fails_the_file(tmp_path, data, cause):
     assert cause in Read(tmp_path, data, stripes=3).failure
+
+
+@pytest.mark.parametrize("stripes", [1, 2])
+def test_rows_written_before_the_hash_is_known_get_its_number(tmp_path, monkeypatch, stripes):
+    written, sha256, write_comments = Semaphore(0), Dump.sha256, writing.write_comments
+
+    def write_and_tell(*arguments, **options):
+        write_comments(*arguments, **options)
+        written.release()
+
+    def hash_late(dump):
+        assert written.acquire(timeout=60), "the reading waited for the hash"
+        return sha256(dump)
+
+    monkeypatch.setattr(writing, "write_comments", write_and_tell)
+    monkeypatch.setattr(Dump, "sha256", hash_late)
+    read, digest = Read(tmp_path, CLEAN, stripes=stripes), hashlib.sha256(CLEAN).hexdigest()
+    assert read.rows == EXPECTED and read.source.sha256 == digest
+    assert set(read.files("*-*.parquet")["source"]) == {int(digest[:15], 16)}
 
 
 def test_only_the_start_of_a_file_can_make_it_hopeless(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ WEEK_SECONDS = 7 * 86_400
 # Rows are copies of one comment if all three agree. Extracts may number their own rows from 0.
 IDENTITY = ["id_key", "subreddit_key", "created"]
 NO_AUTHOR = ["none", "[removed]"]  # what scripts write for a deleted account
+GROUP_ROWS = 8192
 SMALL_MONTHS = "small-months"  # the name of the files that a source's small months share
 STORED = {
     **dict.fromkeys(["subreddit_key", "created", "body_key", "source", "line"], pl.Int64),
@@ -28,7 +29,7 @@ STORED = {
 }
 
 
-def write_comments(rows: pl.DataFrame, path: Path, by: str, group_rows: int = 8192) -> Path:
+def write_comments(rows: pl.DataFrame, path: Path, by: str, group_rows: int = GROUP_ROWS) -> Path:
     return write_frame(rows.rechunk()[rows[by].arg_sort()], path, group_rows)
 
 

@@ -23,7 +23,9 @@ BZIP2_THREADS = 3
 class BadDump(Exception):
     """The message completes a sentence that begins with the file's name."""
 
-    sha256: str | None = None  # of the content that is at fault, if it could be read
+    def __init__(self, message: str, sha256: str | None = None) -> None:
+        super().__init__(message)
+        self.sha256 = sha256  # of the content that is at fault, if it could be read
 
 
 LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}

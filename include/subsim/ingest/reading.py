@@ -1,13 +1,15 @@
 """The tasks that turn a dump into a source: Parquet by month, with every line accounted for.
 
 A packed file can only be unpacked from its start. So the tasks that share a large dump each unpack
-all of it, and each parses, judges and writes only its own stripe of the rows.
+all of it, and each parses, judges and writes only its own stripe of the rows. Another thread hashes
+the dump meanwhile.
 """
 
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -42,81 +44,104 @@ class Reading:
 
 class _Opened(NamedTuple):
     reading: Reading
-    sha256: str
     layout: Layout
-    partition: Partition
     draft: Path
+
+    def partition(self, sha256: str) -> Partition:
+        choices = self.layout.chosen, self.layout.from_path
+        return self.reading.store.source(source_id(sha256, STORE_FORMAT, *choices))
 
 
 class _Converted(NamedTuple):
+    sha256: str
     counts: LineCounts
     own_rows: Counter[str]
     files: list[Path]
 
 
-def _open(reading: Reading) -> _Opened | Outcome:
-    dump, store, sha256 = reading.dump, reading.store, None
+def _verified_sha256(dump: Dump) -> str:
+    if not dump.matches_checksum(sha256 := dump.sha256()):
+        raise BadDump("does not match the checksum listed for it. Download it again.", sha256)
+    return sha256
+
+
+def _true_cause(problem: BadDump, sha256: Callable[[], str]) -> BadDump:
+    """A file that cannot be read, or that fails its checksum, explains any other fault."""
     try:
-        if not dump.matches_checksum(sha256 := dump.sha256()):
-            raise BadDump("does not match the checksum listed for it. Download it again.")
-        layout = recognise(dump.path, reading.columns)
+        return BadDump(str(problem), sha256())
+    except BadDump as cause:
+        return cause
+
+
+def _open(reading: Reading) -> _Opened | BadDump:
+    try:
+        layout = recognise(reading.dump.path, reading.columns)
         if layout.refusal:
             raise BadDump(layout.refusal)
     except BadDump as problem:
-        problem.sha256 = sha256
-        return problem
-    partition = store.source(source_id(sha256, STORE_FORMAT, layout.chosen, layout.from_path))
-    if partition.done:  # a copy of it was read first
-        return partition.id
-    return _Opened(reading, sha256, layout, partition, store.draft())
+        return _true_cause(problem, partial(_verified_sha256, reading.dump))
+    return _Opened(reading, layout, reading.store.draft())
 
 
-def _convert(opened: _Opened, stripe: Stripe) -> _Converted | BadDump:
+def _write_stripe(opened: _Opened, stripe: Stripe, sha256: Future[str]) -> _Converted | str:
+    path, sizes, refused = opened.reading.dump.path, opened.reading.sizes, opened.draft / REFUSED
+    counts = LineCounts(opened.layout)
+    writer = SourceWriter(path.name, sha256, opened.draft, sizes, stripe)
+    with path.open("rb") as file:
+        for batch in batches(file, opened.layout, sizes.text_bytes // 16, 8, stripe):
+            if sha256.done() and (partition := opened.partition(sha256.result())).done:
+                return partition.id  # a copy of it was read first
+            counts.add(batch)
+            if stripe.number == 0 and counts.is_hopeless:
+                counts.check()
+            if refused.exists():
+                raise BadDump(refused.read_text(encoding="utf-8"))
+            writer.add(batch)
+            report_share.get()(batch.share_read)
+    writer.finish()
+    return _Converted(sha256.result(), counts, writer.own_rows, writer.written)
+
+
+def _convert(opened: _Opened, stripe: Stripe) -> _Converted | Outcome:
     # Unpacking, parsing and writing overlap, so one task keeps two cores busy. Parsing holds the
     # GIL; the other two need it only for moments, and must not queue long for it.
     sys.setswitchinterval(0.0002)
-    path, sizes, refused = opened.reading.dump.path, opened.reading.sizes, opened.draft / REFUSED
-    counts = LineCounts(opened.layout)
-    writer = SourceWriter(path.name, opened.sha256, opened.draft, sizes, stripe)
-    try:
-        with path.open("rb") as file:
-            for batch in batches(file, opened.layout, sizes.text_bytes // 16, 8, stripe):
-                counts.add(batch)
-                if stripe.number == 0 and counts.is_hopeless:
-                    counts.check()
-                if refused.exists():
-                    return BadDump(refused.read_text(encoding="utf-8"))
-                writer.add(batch)
-                report_share.get()(batch.share_read)
-    except BadDump as problem:
-        write_durably(refused, str(problem))
-        return problem
-    writer.flush()
-    return _Converted(counts, writer.own_rows, writer.written)
+    with ThreadPoolExecutor(1) as thread:
+        sha256 = thread.submit(_verified_sha256, opened.reading.dump)
+        try:
+            return _write_stripe(opened, stripe, sha256)
+        except BadDump as problem:
+            write_durably(opened.draft / REFUSED, str(problem))
+            return _true_cause(problem, sha256.result)
 
 
-def _commit(opened: _Opened, stripes: list[_Converted | BadDump]) -> None:
+def _commit(opened: _Opened, stripes: Sequence[_Converted | Outcome]) -> Outcome:
     dump, layout = opened.reading.dump, opened.layout
     counts, own_rows, files = LineCounts(layout), Counter[str](), list[Path]()
     for stripe in stripes:
-        if isinstance(stripe, BadDump):
-            raise stripe
+        if not isinstance(stripe, _Converted):
+            return stripe
         counts.include(stripe.counts)
-        own_rows, files = own_rows + stripe.own_rows, files + stripe.files
+        sha256, own_rows, files = stripe.sha256, own_rows + stripe.own_rows, files + stripe.files
+    if (partition := opened.partition(sha256)).done:  # a copy, or an earlier try, was first
+        return partition.id
     name = dump.path.name
     if counts.has_bodies and layout.may_hide_comments and kind_in_name(name) != layout.kind:
         for file in files:  # only its first rows were submissions
             file.unlink(missing_ok=True)
         again = opened._replace(layout=replace(layout, kind="comments"))
         return _commit(again, [_convert(again, EVERY_ROW)])
-    counts.check()
-    if not dump.path.exists() or dump.stamp() != opened.reading.stamp:
-        raise BadDump("changed while it was read. Run again once it is complete.")
+    try:
+        counts.check()
+        if not dump.path.exists() or dump.stamp() != opened.reading.stamp:
+            raise BadDump("changed while it was read. Run again once it is complete.")
+    except BadDump as problem:
+        return BadDump(str(problem), sha256)
     source = Source(
         format_version=STORE_FORMAT,
         held=False,
         name=name,
-        sha256=opened.sha256,
+        sha256=sha256,
         bytes=dump.path.stat().st_size,
         kind=layout.kind,
         columns=layout.chosen,
@@ -127,27 +152,23 @@ def _commit(opened: _Opened, stripes: list[_Converted | BadDump]) -> None:
         own_rows=dict(sorted(own_rows.items())),
         dropped={month: dict(reasons) for month, reasons in sorted(counts.dropped.items())},
     )
-    opened.partition.commit(opened.draft, source.model_dump(mode="json"), files)
+    partition.commit(opened.draft, source.model_dump(mode="json"), files)
+    return partition.id
 
 
-def _finish(opened: _Opened | Outcome, stripes: list[_Converted | BadDump]) -> Outcome:
-    if not isinstance(opened, _Opened):
+def _finish(opened: _Opened | BadDump, stripes: list[_Converted | Outcome]) -> Outcome:
+    if isinstance(opened, BadDump):
         return opened
-    outcome: Outcome = opened.partition.id
-    try:
-        if not opened.partition.done:  # else a copy, or an earlier try of this task, was first
-            _commit(opened, stripes)
-    except BadDump as problem:
-        problem.sha256, outcome = opened.sha256, problem
+    outcome = _commit(opened, stripes)
     shutil.rmtree(opened.draft, ignore_errors=True)
     return outcome
 
 
 def _read_alone(reading: Reading) -> Outcome:
-    if not isinstance(opened := _open(reading), _Opened):
+    if isinstance(opened := _open(reading), BadDump):
         return opened
     try:
-        return _finish(opened, [_convert(opened, EVERY_ROW)])
+        return _commit(opened, [_convert(opened, EVERY_ROW)])
     finally:  # after a fault, Spark's next try starts a draft of its own
         shutil.rmtree(opened.draft, ignore_errors=True)
 
@@ -156,14 +177,12 @@ def read_dumps(
     readings: list[Reading], n_stripes: Mapping[Dump, int], run: Runner
 ) -> list[Outcome]:
     """A dump that one task reads is committed by it, so a later fault cannot lose that work."""
-    shared = {n: each for n, each in enumerate(readings) if n_stripes.get(each.dump, 1) > 1}
-    hashing = [partial(_open, reading) for reading in shared.values()]
-    opened = dict(zip(shared, run("hashing dumps", hashing), strict=True))
+    opened = {n: _open(each) for n, each in enumerate(readings) if n_stripes.get(each.dump, 1) > 1}
 
     def tasks(n: int, reading: Reading) -> list[Task[Any]]:
         if n not in opened:
             return [partial(_read_alone, reading)]
-        if not isinstance(found := opened[n], _Opened):
+        if isinstance(found := opened[n], BadDump):
             return []
         count, run_rows = n_stripes[reading.dump], reading.sizes.stripe_rows
         return [partial(_convert, found, Stripe(s, count, run_rows)) for s in range(count)]

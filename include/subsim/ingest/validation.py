@@ -83,7 +83,7 @@ def classify_rows(rows: pl.DataFrame, kind: str, has_authors: bool, now: float) 
     return rows.with_columns(month=instant.dt.year() * 100 + instant.dt.month(), reason=reason)
 
 
-def stored(valid: pl.DataFrame, source: int) -> pl.DataFrame:
+def stored(valid: pl.DataFrame, source: int | None) -> pl.DataFrame:
     """Valid rows as the store keeps them."""
     subreddit, body = valid["subreddit"].str.to_lowercase(), valid["body"].fill_null("")
     return valid.select(

@@ -1,6 +1,7 @@
 """Writing a dump's rows into the files of a source."""
 
 from collections import Counter
+from concurrent.futures import Future
 from pathlib import Path
 
 import polars as pl
@@ -8,10 +9,10 @@ import polars as pl
 from subsim.dump_names import month_in_name
 from subsim.ingest import validation
 from subsim.ingest.accounting import month_text
-from subsim.ingest.comments import SMALL_MONTHS, write_comments
+from subsim.ingest.comments import GROUP_ROWS, SMALL_MONTHS, write_comments
 from subsim.ingest.rows import Batch, Stripe
 from subsim.runtime.tasks import TaskSizes
-from subsim.store.files import part, write_frame
+from subsim.store.files import part, scan, write_frame
 from subsim.store.sources import source_number
 
 
@@ -22,10 +23,11 @@ class SourceWriter:
     """
 
     def __init__(
-        self, name: str, sha256: str, folder: Path, sizes: TaskSizes, stripe: Stripe
+        self, name: str, sha256: Future[str], folder: Path, sizes: TaskSizes, stripe: Stripe
     ) -> None:
         self.stripe = stripe
-        self.source, self.folder, self.sizes = source_number(sha256), folder, sizes
+        self.sha256, self.folder, self.sizes = sha256, folder, sizes
+        self.unnumbered: list[Path] = []  # files written before the dump's hash was known
         self.written: list[Path] = []
         self.own_rows = Counter({month: 0} if (month := month_in_name(name)) else {})
         self.held: list[pl.DataFrame] = []
@@ -49,14 +51,21 @@ class SourceWriter:
         # Write smaller files near the end, since no parsing overlaps with writing the last one.
         near_end = self.held_bytes * share >= self.all_bytes * (1 - share)
         if self.held_bytes >= self.sizes.text_bytes // (8 if near_end else 1):
-            self.flush()
+            self._flush()
 
-    def flush(self) -> None:
+    def finish(self) -> None:
+        source = pl.lit(source_number(self.sha256.result()), pl.Int64)
+        self._flush()
+        for path in self.unnumbered:
+            write_frame(scan(path).with_columns(source=source).collect(), path, GROUP_ROWS)
+
+    def _flush(self) -> None:
         held, held_bytes, self.held, self.held_bytes = self.held, self.held_bytes, [], 0
         if not sum(map(len, held)):
             return
         valid = pl.concat(held)
-        rows, months = validation.stored(valid, self.source), valid["month"]
+        source = source_number(self.sha256.result()) if self.sha256.done() else None
+        rows, months, first = validation.stored(valid, source), valid["month"], len(self.written)
         enough = len(rows) * self.sizes.text_bytes / 32 / held_bytes
         sizes = dict(months.value_counts().sort("month").rows())
         own = [m for m, n in sizes.items() if n >= enough or month_text(m) in self.own_rows]
@@ -67,3 +76,5 @@ class SourceWriter:
         if len(own) < len(sizes):
             rest = rows.filter(~months.is_in(own)) if own else rows
             write_comments(rest, self._path(SMALL_MONTHS), by="created")
+        if source is None:
+            self.unnumbered += self.written[first:]

@@ -182,6 +182,7 @@ def _score_row_block(
             recall = len(best), len(best)
         if name == "blend":
             files.append(_write_signals(block, best, names, job.out))
+        if name == "blend" and settings.analysis:
             files.append(_write_nearest(scores, rows, job.out))
         measured[name] = MeasureResult(len(best), summed, *recall)
         tables.append(best.with_columns(measure=pl.lit(name)))

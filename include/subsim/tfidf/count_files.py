@@ -94,6 +94,10 @@ def repeated_speakers(
     """
     visits = pl.concat(_visits(file, keys, subreddits) for file in files)
     people = (visits if summed else visits.filter(visits.is_duplicated())).unique()
+    if people.is_empty():
+        return pl.DataFrame(
+            schema={"subreddit_key": pl.Int64, "key": pl.Int64, "repeats": pl.UInt32}
+        )
     earlier = [_uses(file, keys, people)["use"] for file in summed]
     uses = pl.concat(_uses(file, keys, people) for file in files)
     is_first = pl.concat([*earlier, uses["use"]]).is_first_distinct().tail(len(uses))

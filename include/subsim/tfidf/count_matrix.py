@@ -14,7 +14,7 @@ _HALF = np.uint64(32)
 
 
 def pack(tf: np.ndarray, speaker_counts: np.ndarray) -> np.ndarray:
-    """Both counts in one number, so that one addition serves both. Neither nears 2**32."""
+    """Both counts in one number, so that one addition serves both. Neither nears 2**31."""
     return tf.astype(np.uint64) << _HALF | speaker_counts.astype(np.uint64)
 
 

@@ -43,7 +43,7 @@ class FeatureBlock:
         counted = matrix.counts if reference is None else matrix.counts[np.asarray(reference)]
         df, n, rows = np.diff(counted.indptr), counted.shape[0], matrix.counts.tocsr()
         kept = (df >= min_df) & (df <= (max_df or n))
-        tf, speaker_counts = (count.astype(np.int64) for count in unpack(rows.data))
+        tf, speaker_counts = (count.astype(np.int32) for count in unpack(rows.data))
         starts = rows.indptr.astype(np.int64)
         by_column, by_entry = (matrix.features, df, kept), (rows.indices, tf, speaker_counts)
         return cls(*by_column, largest, starts, *by_entry, n)
