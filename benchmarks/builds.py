@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from compression import zstd
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 from timing import timed
@@ -41,18 +41,32 @@ def plain_word_count(dumps: Path) -> float:
     return time.perf_counter() - started
 
 
-def watch(command: list[object], log: Path) -> list[tuple[float, int]]:
-    """Run it, noting five times a second the resident memory of all its processes."""
-    samples = []
+class Use(NamedTuple):
+    at: float
+    memory: int  # resident, in all of a command's processes
+    disk: int  # more than when it started
+
+
+def watch(command: list[object], log: Path) -> list[Use]:
+    """Run it, noting five times a second what it uses."""
+    samples, before = [], shutil.disk_usage(log.parent).used
     with log.open("w") as output:
         process = psutil.Popen(list(map(str, command)), stdout=output)
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                samples.append((time.time(), sum(p.memory_info().rss for p in family)))
+                memory = sum(each.memory_info().rss for each in family)
+                disk = shutil.disk_usage(log.parent).used - before
+                samples.append(Use(time.time(), memory, disk))
             time.sleep(0.2)
     assert process.returncode == 0
     return samples
+
+
+def _peaks(samples: list[Use]) -> str:
+    memory = max((use.memory for use in samples), default=0)
+    disk = max((use.disk for use in samples), default=0)
+    return f"{memory / 2**30:6.2f} GiB of memory {disk / 1e9:6.1f} GB of disk"
 
 
 def build(dumps: Path, home: Path, flags: list[str]) -> dict[str, Any]:
@@ -63,11 +77,10 @@ def build(dumps: Path, home: Path, flags: list[str]) -> dict[str, Any]:
     seconds, samples = timed(watch, command, log)
     summary = json.loads(log.read_text())
     for stage, ended in summary["ended"].items():
-        peak = max((size for at, size in samples if started <= at <= ended), default=0)
-        print(f"{stage:<18}{ended - started:8.1f} s {peak / 2**30:6.2f} GiB")
+        during = [use for use in samples if started <= use.at <= ended]
+        print(f"{stage:<18}{ended - started:8.1f} s {_peaks(during)}")
         started = ended
-    peak = max(size for _, size in samples) / 2**30
-    print(f"{'total':<18}{seconds:8.1f} s {peak:6.2f} GiB, {summary['comments_held']:,} comments")
+    print(f"{'total':<18}{seconds:8.1f} s {_peaks(samples)}, {summary['comments_held']:,} comments")
     for folder in [home / "store/sources", *home.glob("store/derived/*"), home / "published"]:
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         print(f"  {folder.name:<18}{size / 1e6:8,.0f} MB")
@@ -87,3 +100,10 @@ def core_seconds(dumps: Path, scratch: Path) -> float:
 def baseline(dumps: Path, scratch: Path) -> None:
     seconds, plain = core_seconds(dumps, scratch), plain_word_count(dumps)
     print(f"plain word count: {plain:.1f} s; the core build takes {seconds / plain:.2f} of that")
+
+
+def unpacking(dumps: Path, scratch: Path) -> None:
+    """The floor for one dump, which cannot be unpacked from its middle."""
+    command = ["zstd", "-dc", "--long=31", *dumps.glob("*.zst")]
+    seconds, _ = timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
+    print(f"zstd -dc: {seconds:.1f} s")

@@ -17,8 +17,7 @@ EXPORTS = {"site": "site", "zip": "deposit.zip", "csv": "tables"}
 
 def defaults(dumps: Path, scratch: Path) -> None:
     home = scratch / "defaults"
-    seconds = builds.build(dumps, home, [])["wall"]
-    print(f"{seconds / builds.core_seconds(dumps, scratch):.2f} x the core build")
+    builds.build(dumps, home, [])
     read(home)
     shutil.rmtree(home)
 

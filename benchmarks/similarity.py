@@ -2,11 +2,10 @@
 
 import random
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,14 +15,16 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import normalize
 from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
-from timing import in_new_process, job_seconds, middle_of_three, report, spark_session, timed
+from timing import in_new_process, job_seconds, middle_of_three, report, spark_session
 
-from subsim.hashing.keys import keys_of, parts_for
+from subsim.hashing.keys import parts_for
+from subsim.pipeline import open_plan
 from subsim.runtime import machine
 from subsim.runtime.tasks import TaskSizes
-from subsim.similarity import dimsum, gram
-from subsim.similarity.scores import VectorSpace, ratio
-from subsim.tfidf.weights import FeatureBlock
+from subsim.settings import load_settings
+from subsim.similarity import gram
+from subsim.similarity.scores import ratio
+from subsim.store.plan import Request
 
 K, THRESHOLD = 100, 0.1
 
@@ -48,50 +49,24 @@ def in_blocks(vectors: sparse.csr_array) -> list[sparse.csr_array]:
     ]
 
 
-def ours(blocks: list[sparse.csr_array], threshold: float = 0) -> sparse.csr_array:
+def ours(blocks: list[sparse.csr_array]) -> sparse.csr_array:
     """The kernels as Spark's tasks call them, a thread standing for each task."""
-    n, cuts = blocks[0].shape[0], np.cumsum([0, *(block.shape[1] for block in blocks)])
+    n = blocks[0].shape[0]
     with threadpool_limits(1), ThreadPoolExecutor(machine.cores()) as threads:
         norms = np.sqrt(sum(threads.map(lambda block: block.power(2).sum(axis=1), blocks)))
-        factors = exact = list(threads.map(gram.Factor.of, blocks))
-        if threshold:
-            names = keys_of(pl.Series(np.arange(n)).cast(pl.String))
-            sample = dimsum.Sampled(lambda block: block.tf, names, norms, threshold)
+        factors = list(threads.map(gram.Factor.of, blocks))
 
-            def sampled(m: sparse.csr_array, first: int) -> gram.Factor:
-                keys = np.arange(first, first + m.shape[1])
-                block = FeatureBlock(
-                    keys, keys, keys, norms, m.indptr, m.indices, m.data, m.data, n
-                )
-                return gram.Factor.of(gram.weighted(block, sample(block)))
-
-            factors = list(threads.map(sampled, blocks, cuts))
-
-        def cosines(rows: np.ndarray) -> np.ndarray:
+        def row_block(rows: np.ndarray) -> pl.DataFrame:
             scores = gram.mirrored(upper, rows, n)
             scores *= ratio(1, norms)
             scores *= ratio(1, norms[rows, None])
             scores[np.arange(len(rows)), rows] = 0
-            return scores
-
-        def symmetric(row_block: Callable[[np.ndarray], sparse.csr_array]) -> sparse.csr_array:
-            pairs = sparse.vstack(list(threads.map(row_block, cut)), "csr")
-            return (pairs + pairs.T).tocsr()
-
-        def row_block(rows: np.ndarray) -> pl.DataFrame:
-            scores = (
-                dimsum.reaching(found[rows].toarray(), threshold) if threshold else cosines(rows)
-            )
             return gram.top_k(scores, K).with_columns(pl.col("row") + rows[0])
 
         cut = np.array_split(
             np.arange(n), max(machine.cores(), parts_for(n * n, TaskSizes().row_block_cells))
         )
         upper = list(threads.map(lambda rows: gram.upper_rows(factors, rows, n), cut))
-        if threshold:
-            space = VectorSpace(exact, sum(block.sum(axis=1) for block in blocks), norms)
-            nominated = symmetric(lambda rows: dimsum.nominees(cosines(rows), threshold, K))
-            found = symmetric(partial(dimsum.exact_cosines, nominated, space))
         best = pl.concat(threads.map(row_block, cut))
     row, column, score, _ = map(np.array, best)
     return sparse.csr_array((score, (row, column)), (n, n))
@@ -129,25 +104,21 @@ def cosine(dumps: Path, scratch: Path) -> None:
         report(name, took, seconds, f"has {agreement:.2%} of the neighbours, with the same score")
 
 
-def against_exact(vectors: sparse.csr_array, threshold: float) -> tuple[float, sparse.csr_array]:
-    """DIMSUM's seconds, whether or not a build would choose it; and the pairs it should find."""
-    ours(in_blocks(vectors[:20]), threshold)
-    blocks = in_blocks(vectors)
-    (exact_seconds, exact), (seconds, found) = timed(ours, blocks), timed(ours, blocks, threshold)
-    wanted = exact >= threshold
-    print(
-        f"At {threshold}, {vectors.shape[0]:,} x {vectors.shape[1]:,}, {vectors.nnz:,} entries: "
-        f"exact {exact_seconds:.2f} s, DIMSUM {seconds:.2f} s, "
-        f"recall {wanted.multiply(found).count_nonzero() / max(1, wanted.nnz):.2%}",
-        flush=True,
-    )
-    return seconds, wanted
+def thresholded(dumps: Path, home: Path, threshold: float, **given: Any) -> float:
+    """The seconds of the `similarity` stage, when it needs nothing but the strong pairs."""
+    given |= {"matrices": "none", "analysis": False, "similarity_threshold": threshold}
+    jobs = job_seconds(dumps, home, "similarity", **given)
+    seconds = {job: took for job, took in jobs.items() if job.startswith("similarity")}
+    summary = open_plan(load_settings(home=home, **given), Request()).similarity.summary()
+    recall = summary["provenance"]["dimsum_recall"]
+    how = "sampled" if "similarity: sampling" in seconds else "exact"
+    print(f"At {threshold}, {how}: {sum(seconds.values()):.1f} s; recall {recall}", flush=True)
+    return sum(seconds.values())
 
 
 def sampling(dumps: Path, scratch: Path) -> None:
-    vectors = term_vectors(dumps, scratch / "vectors", 10_000)
-    for threshold in (0.1, 0.2, 0.3):
-        against_exact(vectors, threshold)
+    for threshold in (0, 0.1, 0.2, 0.3):
+        thresholded(dumps, scratch / "cosines", threshold, measures="term,author,author_tf")
 
 
 def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
@@ -181,7 +152,9 @@ def _mllib(vectors: sparse.csr_array) -> tuple[float, sparse.csr_array]:
 
 def mllib(dumps: Path, scratch: Path) -> None:
     vectors = term_vectors(dumps, scratch / "vectors", 2000)
-    seconds, wanted = against_exact(vectors, THRESHOLD)
+    same = {"measures": "term", "top_n": 2000, "min_comments": 1}
+    seconds = thresholded(dumps, scratch / "vectors", THRESHOLD, **same)
+    wanted = ours(in_blocks(vectors)) >= THRESHOLD
     took, found = in_new_process(_mllib, vectors)
     recall = wanted.multiply(found + found.T).count_nonzero() / wanted.nnz
     report("subsim", seconds, seconds)

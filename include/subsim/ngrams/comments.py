@@ -49,38 +49,49 @@ class MonthComments:
     files: list[Path]  # from every source
     repeats: list[Path]
 
-    def read(self, shard: MonthShard, sample: float) -> pl.LazyFrame:
-        """The stored columns, plus `week_index`, `speaker_key` and `is_copied_text`."""
-        inside = shard.subreddits.holds("subreddit_key")
-        repeats = scan(self.repeats).filter(inside).group_by("source", "line")
-        repeated = repeats.agg(pl.col("duplicate").any())
-        speaker = pl.when(IS_AUTHORLESS).then(_anonymous_key()).otherwise(key_of("author"))
-        comments = scan_comments(self.files).filter(inside)
-        if sample < 1:  # first, so that no work goes on the others
-            draw = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64)
-            comments = comments.filter(draw <= sample * 2.0**64)
-        comments = comments.with_columns(week_index=week_index(self.name), speaker_key=speaker)
-        if shard.shares > 1:
-            comments = comments.filter(pl.col("speaker_key") % shard.shares == shard.share)
-        return (
-            comments.join(repeated, ["source", "line"], "left", maintain_order="left")
-            .filter(~pl.col("duplicate").fill_null(False))
-            .with_columns(is_copied_text=pl.col("duplicate").is_not_null())
-        )
+
+def _speaker_key() -> pl.Expr:
+    return pl.when(IS_AUTHORLESS).then(_anonymous_key()).otherwise(key_of("author"))
+
+
+def _read(month: MonthComments, shard: MonthShard, sample: float) -> pl.LazyFrame:
+    comments = scan_comments(month.files).filter(shard.subreddits.holds("subreddit_key"))
+    if sample < 1:
+        draw = pl.col("id_key").reinterpret(signed=False).cast(pl.Float64)
+        comments = comments.filter(draw <= sample * 2.0**64)
+    if shard.shares > 1:
+        comments = comments.filter(_speaker_key() % shard.shares == shard.share)
+    comments = comments.filter(~IS_PROFILE).drop("subreddit", "id", "over_18", "body_bytes")
+    # In one piece, or each later step would pay its fixed cost for every row group.
+    return comments.collect().rechunk().lazy()
 
 
 def countable_comments(
     month: MonthComments, shard: MonthShard, excluded: list[str], sample: float = 1
 ) -> pl.LazyFrame:
-    """The comments that give terms and authorship, each with its `speaker`."""
+    """The comments that give terms and authorship.
+
+    Each gains `week_index`, `is_copied_text`, `speaker_key` and a shorter `speaker`.
+    """
+    repeats = scan(month.repeats).filter(shard.subreddits.holds("subreddit_key"))
+    repeated = repeats.group_by("source", "line").agg(pl.col("duplicate").any())
     is_excluded = pl.col("author").is_in(excluded) | pl.col("author").str.contains(SHARED_ACCOUNT)
     is_nobody = IS_AUTHORLESS & pl.col("is_copied_text")
     # 32 bits are plenty to tell a term's few speakers apart. An odd number is never NOBODY.
     speaker = pl.col("speaker_key").cast(pl.Int32, wrap_numerical=True) | 1
-    comments = month.read(shard, sample).filter(~is_excluded, ~IS_PROFILE)
-    return comments.with_columns(
-        body=pl.when("official").then(pl.lit("")).otherwise("body"),
-        speaker=pl.when(is_nobody).then(NOBODY).otherwise(speaker),
+    return (
+        _read(month, shard, sample)
+        .join(repeated, ["source", "line"], "left", maintain_order="left")
+        .filter(~pl.col("duplicate").fill_null(False), ~is_excluded)
+        .with_columns(
+            week_index=week_index(month.name),
+            is_copied_text=pl.col("duplicate").is_not_null(),
+            speaker_key=_speaker_key(),
+        )
+        .with_columns(
+            body=pl.when("official").then(pl.lit("")).otherwise("body"),
+            speaker=pl.when(is_nobody).then(NOBODY).otherwise(speaker),
+        )
     )
 
 

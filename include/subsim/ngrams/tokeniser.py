@@ -49,7 +49,8 @@ BODY_MARKUP = (
     (r"!\[(?:gif|img|video)\]\([^)\n]*\)?", "\n"),
     (r"\]\((?:[^()\n]|\([^()\n]*\)?)*\)?", " "),  # a link's target
 )
-MAY_HAVE_MARKUP = r"```|~~~|    |\t|>|gt;|\]\("
+# Not for a body's first character: a literal of one byte would make the search far slower.
+MAY_HAVE_MARKUP = r"```|~~~|    |\n\t|\n>| >|gt;|\]\("
 
 _PLAIN_TOKEN = r"^[A-Za-z]+(?:'[a-z]+)?[.,!?]*$"
 
@@ -95,7 +96,8 @@ def strip_markup(bodies: pl.Series) -> pl.Series:
     suspects = bodies.str.contains(MAY_BE_BOILERPLATE).arg_true()
     boilerplate = suspects.filter(bodies.gather(suspects).str.contains(f"(?i){BOILERPLATE}"))
     bodies = bodies.clone().scatter(boilerplate, "")
-    marked = bodies.str.contains(MAY_HAVE_MARKUP).arg_true()
+    starts_marked = bodies.str.starts_with(">") | bodies.str.starts_with("\t")
+    marked = (starts_marked | bodies.str.contains(MAY_HAVE_MARKUP)).arg_true()
     stripped = bodies.gather(marked)
     for pattern, replacement in BODY_MARKUP:
         stripped = stripped.str.replace_all(pattern, replacement)
