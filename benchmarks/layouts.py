@@ -22,7 +22,7 @@ def _ingest(name: str, dumps: Path, scratch: Path) -> None:
     command = [sys.executable, INGEST, dumps, "--home", scratch / "home"]
     seconds, samples = timed(builds.watch, command, log := scratch / "ingest.log")
     held = next(line for line in log.read_text().splitlines() if line.startswith("Comments held"))
-    peak = max(size for _, size in samples) / 2**30
+    peak = max(use.memory for use in samples) / 2**30
     print(f"{name:<22}{seconds:8.1f} s {peak:6.2f} GiB   {held}", flush=True)
     shutil.rmtree(scratch / "home")
 

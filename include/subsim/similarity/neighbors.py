@@ -1,5 +1,6 @@
 """Scoring vectors, a block of rows at a time. The whole period and each week go through here."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -28,7 +29,7 @@ from subsim.similarity.scores import (
     density,
     score_rows,
 )
-from subsim.similarity.spaces import is_large, multiply_ahead, prepare, row_blocks
+from subsim.similarity.spaces import free_factors, is_large, multiply_ahead, prepare, row_blocks
 from subsim.store.arrays import load_scratch, save_scratch
 from subsim.store.files import file_number, part, scan, write_frame, write_table
 from subsim.tfidf.vectors import members_file
@@ -36,6 +37,7 @@ from subsim.tfidf.vectors import members_file
 RECALL_SAMPLE = 200  # subreddits whose exact neighbours DIMSUM's are compared with
 NEAREST = "nearest"  # files of each row's first few by blend, for the analysis, whatever top_k is
 GRAPH_NEIGHBORS = 12
+EXACT = "exact"  # the scratch folder of the weighted vectors and their products
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def prepare_measures(
     if any(measure.formula for measure in measures.values()):
         wanted.append(VISITS[job.settings.relevancy_visits])
     reduced = {name: measure.svd_of for name, measure in measures.items() if measure.svd_of}
-    spaces = prepare(wanted + also, job.vectors, job.scratch / "exact", "preparing", run)
+    spaces = prepare(wanted + also, job.vectors, job.scratch / EXACT, "preparing", run)
     spaces = multiply_ahead(spaces, whole, list(reduced.values()), job.sizes, run)
 
     models |= {name: job.scratch / f"{name}.embedding" for name in reduced}
@@ -213,9 +215,11 @@ def score(job: ScoringJob, run: Runner) -> tuple[dict[str, MeasureResult], list[
 
     optional = {name: of for name, of in cosines.items() if of not in exact}
     spaces, sampled = _sample_where_it_pays(job, optional, spaces, run)
+    free_factors(spaces, keep=evidence)  # those two may be multiplied by each other
     shared = save_scratch((spaces, models, sampled, names), job.scratch / "spaces")
     cut = row_blocks(np.arange(len(names)), len(names), job.sizes)
     results = run("scoring", [partial(_score_row_block, job, shared, r) for r in cut])
+    shutil.rmtree(job.scratch / EXACT)
     by_block, tables = zip(*results, strict=True)
     files += [*chain(*tables), *(path for path in models.values() if path.parent == job.out)]
 

@@ -94,6 +94,15 @@ def multiply_ahead(
     }
 
 
+def free_factors(spaces: Spaces, keep: list[Weighting]) -> None:
+    """Delete the factors of products that were made ahead, which are most of the scratch files."""
+    for vectors, space in spaces.items():
+        if space.upper_blocks and vectors not in keep:
+            assert isinstance(space.factors, MappedFiles)
+            for path in space.factors.paths:
+                path.unlink()
+
+
 def is_large(folder: Path) -> bool:
     """Whether there is enough work on these vectors to repay the fixed cost of many jobs."""
     blocks = len(block_files(folder, "term")) + len(block_files(folder, "author"))
