@@ -11,7 +11,7 @@ from pathlib import Path
 from subsim.dump_names import DumpKind, days_in_name, is_dump_name, is_side_file_name, kind_in_name
 from subsim.errors import SubsimError, raise_if_transient
 from subsim.ingest.checksums import Checksums
-from subsim.ingest.decoding import BadDump
+from subsim.ingest.decoding import CHUNK, BadDump
 from subsim.ingest.layouts.layout import OtherContent
 from subsim.ingest.layouts.recognition import recognise
 from subsim.periods import month_of
@@ -42,9 +42,13 @@ class Dump:
         return month_of(self.days[0]) if self.days else None
 
     def sha256(self) -> str:
+        digest = hashlib.sha256()
         try:
             with self.path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+                # In large chunks: after each, the thread queues behind the parser for the GIL.
+                while chunk := file.read(4 * CHUNK):
+                    digest.update(chunk)
+                return digest.hexdigest()
         except OSError as error:
             raise_if_transient(error, self.path)
             raise BadDump(f"cannot be read: {error.strerror}.") from None

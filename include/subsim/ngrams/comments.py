@@ -68,7 +68,7 @@ def _read(month: MonthComments, shard: MonthShard, sample: float) -> pl.LazyFram
 
 def countable_comments(
     month: MonthComments, shard: MonthShard, excluded: list[str], sample: float = 1
-) -> pl.LazyFrame:
+) -> pl.DataFrame:
     """The comments that give terms and authorship.
 
     Each gains `week_index`, `is_copied_text`, `speaker_key` and a shorter `speaker`.
@@ -92,6 +92,8 @@ def countable_comments(
             body=pl.when("official").then(pl.lit("")).otherwise("body"),
             speaker=pl.when(is_nobody).then(NOBODY).otherwise(speaker),
         )
+        .drop("source", "line", "duplicate", "official", "body_key")
+        .collect()
     )
 
 

@@ -29,8 +29,7 @@ class Sample(NamedTuple):
 def _sample(
     month: MonthComments, shard: MonthShard, excluded: list[str], share: float, paths: Sample
 ) -> tuple[int, int]:
-    countable = countable_comments(month, shard, excluded, share)
-    comments = countable.select("speaker", "body").collect()
+    comments = countable_comments(month, shard, excluded, share)
     words = tokenise(comments["body"], excluded)
     count = np.bincount(words.stream[words.stream != BREAK], minlength=len(words.vocabulary))
     vocabulary = pl.DataFrame(

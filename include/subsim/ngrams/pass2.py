@@ -44,9 +44,7 @@ class Counting:
 
 
 def _count(job: Counting, shard: MonthShard, number: int) -> tuple[KeyRange, list[Path]]:
-    columns = "subreddit_key", "week_index", "speaker_key", "speaker", "is_copied_text", "id_key"
-    countable = countable_comments(job.month, shard, job.excluded_authors)
-    comments = in_counting_order(countable.select(*columns, "created", "author", "body").collect())
+    comments = in_counting_order(countable_comments(job.month, shard, job.excluded_authors))
     words = tokenise(comments.drop_in_place("body"), job.excluded_authors)
     files = note_text_facts(comments, words, job.folder, number)
     n_weeks = len(weeks_in_month(job.month.name))
