@@ -117,7 +117,7 @@ def thresholded(dumps: Path, home: Path, threshold: float, **given: Any) -> floa
 
 
 def sampling(dumps: Path, scratch: Path) -> None:
-    for threshold in (0, 0.1, 0.2, 0.3):
+    for threshold in (0, 0.1, 0.2):
         thresholded(dumps, scratch / "cosines", threshold, measures="term,author,author_tf")
 
 
