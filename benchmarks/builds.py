@@ -100,10 +100,3 @@ def core_seconds(dumps: Path, scratch: Path) -> float:
 def baseline(dumps: Path, scratch: Path) -> None:
     seconds, plain = core_seconds(dumps, scratch), plain_word_count(dumps)
     print(f"plain word count: {plain:.1f} s; the core build takes {seconds / plain:.2f} of that")
-
-
-def unpacking(dumps: Path, scratch: Path) -> None:
-    """The floor for one dump, which cannot be unpacked from its middle."""
-    command = ["zstd", "-dc", "--long=31", *dumps.glob("*.zst")]
-    seconds, _ = timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
-    print(f"zstd -dc: {seconds:.1f} s")

@@ -20,9 +20,14 @@ def unpacked(dumps: Path) -> Iterator[tuple[str, IO[bytes]]]:
             yield path.stem, zstd.stdout
 
 
-def only_unpack(dumps: Path) -> None:
-    command = ["zstd", "-dc", "--long=31", *map(str, dumps.glob("RC_*.zst"))]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+def unpacking_seconds(dumps: Path) -> float:
+    """The floor for one dump, which cannot be unpacked from its middle."""
+    command = ["zstd", "-dc", "--long=31", *dumps.glob("RC_*.zst")]
+    return timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))[0]
+
+
+def unpacking(dumps: Path, scratch: Path) -> None:
+    print(f"zstd -dc: {unpacking_seconds(dumps):.1f} s")
 
 
 def with_duckdb(dumps: Path, out: Path) -> None:
@@ -64,7 +69,7 @@ def compare(dumps: Path, scratch: Path) -> None:
     expected = digest([path for path in stored if not path.name.startswith("set_aside")])
     shutil.rmtree(scratch / "ingest")
     report("subsim", ours, ours)
-    report("zstd -dc", timed(only_unpack, dumps)[0], ours)
+    report("zstd -dc", unpacking_seconds(dumps), ours)
     for name, peer in {"DuckDB": with_duckdb, "Polars": with_polars}.items():
         (out := scratch / name).mkdir()
         seconds, _ = timed(peer, dumps, out)

@@ -25,7 +25,7 @@ from subsim.sample import write_sample
 BENCHMARKS = {
     "build": builds.core_seconds,
     "baseline": builds.baseline,
-    "unpacking": builds.unpacking,
+    "unpacking": ingest.unpacking,
     "defaults": commands.defaults,
     "dags": drivers.dags,
     "workers": drivers.workers,

@@ -10,7 +10,7 @@ import pytest
 
 from command import SUBSIM
 from subsim.orchestration.installation import bundled
-from subsim.orchestration.job import OWNER, request_folder
+from subsim.orchestration.job import OWNER, RESULT, request_folder
 from subsim.pipeline import STAGES
 
 QUICK = ["--measures", "term", "--no-weekly", "--no-analysis", "--min-comments", "1"]
@@ -67,9 +67,10 @@ def test_spark_submit_runs_a_job_on_the_master_that_it_was_given(home):
     assert not list(home.path.glob("jos*"))
 
 
-def test_a_killed_tasks_request_is_removed_and_a_running_ones_is_not(tmp_path):
+@pytest.mark.parametrize("left", [OWNER, RESULT])
+def test_a_killed_tasks_request_is_removed_and_a_running_ones_is_not(tmp_path, left):
     with request_folder(tmp_path) as running:
         (tmp_path / "killed").mkdir()
-        (tmp_path / "killed" / OWNER).touch()
+        (tmp_path / "killed" / left).touch()
         with request_folder(tmp_path) as new:
             assert set(tmp_path.iterdir()) == {running, new}

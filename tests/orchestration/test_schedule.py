@@ -182,6 +182,7 @@ def test_an_old_week_survives_a_killed_task_and_leaves_latest_alone(operator, up
     assert sorted(included.subreddit) == sorted(cohort)
     panel = subsim.open_home(operator.home, to_date="2019-11-10").panel(cohort, "month")
     pd.testing.assert_frame_equal(pd.read_parquet(operator.output / "adhoc/data/panel"), panel)
+    settled_refreshes(operator)  # a running task has a request of its own
     assert not list((operator.airflow_home / "job-requests").iterdir())
 
 

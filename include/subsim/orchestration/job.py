@@ -17,6 +17,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
+from filelock import FileLock
 from pydantic import BaseModel
 
 from subsim import pipeline
@@ -92,22 +93,21 @@ def _run_for_airflow(stage: str, folder: Path) -> None:
 def request_folder(parent: Path) -> Iterator[Path]:
     """A new folder for a request. A job that outlives the block, or this process, stops itself."""
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _remove_abandoned(parent)
-    with (
-        tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as name,
-        Path(name, "unlocked").open("w") as lock,
-    ):
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        Path(lock.name).rename(Path(name, OWNER))  # only now, or it could pass for abandoned
+    with contextlib.ExitStack() as held:
+        with FileLock(parent.with_suffix(".lock")):  # or a new folder could pass for abandoned
+            _remove_abandoned(parent)
+            folder = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+            name = held.enter_context(folder)
+            fcntl.flock(held.enter_context(Path(name, OWNER).open("w")), fcntl.LOCK_EX)
         yield Path(name)
 
 
 def _remove_abandoned(parent: Path) -> None:
-    """A task that was killed while it had no job running left its folder behind."""
-    for owner in list(parent.glob(f"*/{OWNER}")):
-        with contextlib.suppress(FileNotFoundError, BlockingIOError), owner.open() as lock:
+    """A killed task can leave its folder behind, whole or half removed."""
+    for folder in list(parent.iterdir()):
+        with contextlib.suppress(OSError), (folder / OWNER).open("a+") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            shutil.rmtree(owner.parent, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stop_with_task(folder: Path, jvm: psutil.Process) -> None:
