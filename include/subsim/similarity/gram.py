@@ -14,6 +14,7 @@ import polars as pl
 from scipy import sparse
 
 from subsim.hashing.keys import compiled
+from subsim.tfidf.transposing import by_column
 from subsim.tfidf.weights import FeatureBlock
 
 DENSE_SHARE = 0.2  # of subreddits; above it, BLAS on the zeros too beats the sparse loop
@@ -44,7 +45,7 @@ class Factor:
         common = share > DENSE_SHARE
         common &= np.square(share[common]).sum() > DENSE_PAIRS
         rare = matrix[:, ~common & (share > 0)]
-        return cls(matrix[:, common].toarray(), rare, compressed(rare.tocsc()))
+        return cls(matrix[:, common].toarray(), rare, compressed(by_column(rare)))
 
 
 def weighted(block: FeatureBlock, weights: np.ndarray) -> sparse.csr_array:
@@ -95,8 +96,8 @@ def product(
         elif left.dense.size:
             out += left.dense[rows] @ right.dense[first:].T
         for top in range(0, len(rows), BLOCK_ROWS):
-            by_column = compressed(left.by_row[rows[top : top + BLOCK_ROWS]].tocsc())
-            _add_sparse(out[top:], by_column, right.by_column, first)
+            these = compressed(by_column(left.by_row[rows[top : top + BLOCK_ROWS]]))
+            _add_sparse(out[top:], these, right.by_column, first)
     return out
 
 

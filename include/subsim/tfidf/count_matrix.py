@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from subsim.hashing.table import ABSENT, build_table, find_all
+from subsim.tfidf.transposing import by_column
 
 _HALF = np.uint64(32)
 
@@ -32,7 +33,7 @@ class CountMatrix:
 
     def by_feature(self) -> Self:
         """Laid out by column, without the features that have no count."""
-        columns = self.counts.tocsc()
+        columns = by_column(self.counts)
         used = np.diff(columns.indptr) > 0
         starts = np.append(columns.indptr[:-1][used], columns.indptr[-1])
         shape = len(self.subreddits), len(starts) - 1
