@@ -31,7 +31,7 @@ def read(home: Path) -> None:
     (cohort := home / "cohort.txt").write_text("\n".join(list(release.included)[:50]))
     months = [month.month for month in release.provenance.months]
     commands += [f"panel --subreddits {cohort} --by {unit}" for unit in ("month", "week")]
-    commands += [f"change --before {months[0]} --after {months[-1]}"]
+    commands += [f"change --before {months[0]} --after {months[-1]}"] * (len(months) > 1)
     commands += [f"export --{form} {home / name}" for form, name in EXPORTS.items()]
     for command in commands:
         arguments = [builds.SUBSIM, *command.split(), "--home", home]

@@ -1,5 +1,7 @@
 """Commands that work from a home's counts: panel and change."""
 
+import sys
+from contextlib import closing
 from math import erfc, sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,11 +21,19 @@ if TYPE_CHECKING:
     import polars as pl
 
     from subsim.reader.answer import Answer
+    from subsim.runtime.progress import Progress
 
 commands = typer.Typer()
 
 SHOWN_ROWS = 40
 BEYOND_NOISE = 3  # in z
+
+
+def _progress() -> closing[Progress]:
+    """A study of a whole month takes minutes, so a terminal gets a bar."""
+    from subsim.runtime.progress import Bars, Progress
+
+    return closing(Bars() if sys.stderr.isatty() else Progress())
 
 
 def _synthetic(answer: Answer) -> str:
@@ -45,7 +55,8 @@ def panel(
     from subsim.studies.panel import panel
 
     names = read_names(subreddits.expanduser(), "subreddit")
-    answer = panel(CountedHome(settings), names, by, density)
+    with _progress() as progress:
+        answer = panel(CountedHome(settings, progress), names, by, density)
 
     def show() -> None:
         cohort = counted(len(answer.question["subreddits"]), "subreddit")
@@ -79,8 +90,9 @@ def change(
     from subsim.studies.change import change
     from subsim.studies.counted import CountedHome
 
-    home = CountedHome(settings)
-    answer = change(home, name, before, after)
+    with _progress() as progress:
+        home = CountedHome(settings, progress)
+        answer = change(home, name, before, after)
 
     def show() -> None:
         table, asked = pl.DataFrame(answer.table()), answer.question

@@ -28,6 +28,3 @@ def in_threads(progress: Progress) -> Runner:
         return results
 
     return run
-
-
-run_in_threads = in_threads(Progress())

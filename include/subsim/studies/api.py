@@ -8,6 +8,7 @@ import pandas as pd
 
 from subsim.errors import SubsimError
 from subsim.names import parse_names, read_names
+from subsim.runtime.progress import Progress
 from subsim.settings import Settings
 from subsim.studies.change import TypedPeriod, change
 from subsim.studies.counted import CountedHome
@@ -32,7 +33,7 @@ class Home:
     """A home as it was when opened. `.attrs` of each DataFrame holds its provenance."""
 
     def __init__(self, settings: Settings) -> None:
-        self._counted = CountedHome(settings)
+        self._counted = CountedHome(settings, Progress())
 
     def panel(self, subreddits: Cohort, by: str = "month") -> pd.DataFrame:
         """Every pair of these subreddits in every week, month, quarter or year."""

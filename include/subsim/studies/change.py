@@ -13,7 +13,7 @@ from subsim.errors import SubsimError
 from subsim.names import clean_name
 from subsim.periods import WeekInMonth, by_month, in_halves
 from subsim.reader.answer import Answer
-from subsim.runtime.threads import run_in_threads
+from subsim.runtime.tasks import Runner
 from subsim.similarity.gram import DECIMALS
 from subsim.store.plan import Plan
 from subsim.studies.change_statistics import pair_changes, term_changes
@@ -64,14 +64,14 @@ def change(home: CountedHome, typed: str | None, before: TypedPeriod, after: Typ
     members = _members(home, halves, name)
     samples, names = [PeriodCounts.of(plan, half) for half in halves], members["subreddit"]
     with TemporaryDirectory(prefix="subsim-") as scratch:
-        figures = pair_changes(matched_cosines(samples, members, Path(scratch), run_in_threads))
+        figures = pair_changes(matched_cosines(samples, members, Path(scratch), home.run))
         if name is None:
             a, b = np.triu_indices(len(names), 1)
             table = _table([each[a, b] for each in figures], a=names.gather(a), b=names.gather(b))
         else:
             row = names.index_of(name)
             others = _table([each[row] for each in figures], kind="neighbor", name=names)
-            terms = _terms(samples, members.filter(subreddit=name), Path(scratch))
+            terms = _terms(samples, members.filter(subreddit=name), Path(scratch), home.run)
             table = pl.concat([others.filter(pl.col("name") != name), terms])
     columns = {
         series.name: series.to_arrow(compat_level=pl.CompatLevel.oldest()) for series in table
@@ -139,13 +139,15 @@ def _table(figures: Sequence[np.ndarray], **labels: pl.Series | str) -> pl.DataF
     return table.sort("z", descending=True, maintain_order=True)
 
 
-def _terms(samples: list[PeriodCounts], member: pl.DataFrame, scratch: Path) -> pl.DataFrame:
+def _terms(
+    samples: list[PeriodCounts], member: pl.DataFrame, scratch: Path, run: Runner
+) -> pl.DataFrame:
     """Per thousand. A term is listed only if min_speakers people used it in one of the samples."""
     entries, totals = [], []
     for number, counts in enumerate(samples):
         (folder := scratch / f"terms{number}").mkdir()
         alone = replace(counts, features=("term",), published=("term",), min_df=1, max_df=None)
-        build_vectors(alone, member, folder, run_in_threads)
+        build_vectors(alone, member, folder, run)
         blocks = list(map(load_block, block_files(folder, "term")))
         totals.append(sum(block.speaker_totals[0] for block in blocks))
         for block in blocks:

@@ -11,7 +11,9 @@ from subsim.pipeline import STAGES, open_plan
 from subsim.reader.snapshot import Snapshot
 from subsim.release.catalog import read_catalog
 from subsim.release.layout import release_folder
-from subsim.runtime.threads import run_in_threads
+from subsim.runtime.progress import Progress
+from subsim.runtime.tasks import with_prefix
+from subsim.runtime.threads import in_threads
 from subsim.settings import INHERITED, STUDYING, Settings
 from subsim.store.files import scan
 from subsim.store.plan import Request
@@ -30,7 +32,8 @@ def _last_release(settings: Settings) -> Snapshot | None:
 
 
 class CountedHome:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self.run = with_prefix(in_threads(progress), "study")
         self.release = _last_release(settings)
         built = self.release.settings if self.release else {}
         kept = (set(INHERITED) & built.keys()) - settings.model_fields_set
@@ -60,7 +63,7 @@ class CountedHome:
         if plan.tfidf.done:
             seen = scan(selection_file(plan.tfidf.path)).drop("comments_rank").collect()
         else:
-            seen = describe_subreddits(plan, PeriodCounts.of(plan, plan.period), run_in_threads)
+            seen = describe_subreddits(plan, PeriodCounts.of(plan, plan.period), self.run)
         seen = adult.mark(seen, pl.DataFrame(schema={"subreddit": str, "neighbor": str}))
         if not (self.release and self.release.manifest.format_version > 1):
             return seen

@@ -11,7 +11,6 @@ from subsim.errors import SubsimError
 from subsim.messages import some
 from subsim.periods import Unit
 from subsim.reader.answer import Answer
-from subsim.runtime.threads import run_in_threads
 from subsim.similarity.panel import write_panel
 from subsim.studies.counted import CountedHome
 from subsim.tfidf.selection import choose
@@ -38,7 +37,7 @@ def panel(home: CountedHome, names: list[str], by: str, density: bool) -> Answer
     name = "panel_density" if density else "panel"
     with TemporaryDirectory(prefix="subsim-") as scratch:
         folder = Path(scratch)
-        files = write_panel(plan, selection, cast(Unit, unit), folder, folder, run_in_threads)
+        files = write_panel(plan, selection, cast(Unit, unit), folder, folder, home.run)
         table = pq.read_table([file for file in files if file.name.startswith(f"{name}.")])
     columns = {column: table[column].combine_chunks() for column in table.column_names}
     question = {"command": "panel", "subreddits": cohort, "by": unit, "density": density}
