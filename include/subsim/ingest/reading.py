@@ -2,7 +2,7 @@
 
 A packed file can only be unpacked from its start. So the tasks that share a large dump each unpack
 all of it, and each parses, judges and writes only its own stripe of the rows. Another thread hashes
-the dump meanwhile.
+the dump meanwhile: in every task, so that none waits for one that Spark has yet to start.
 """
 
 import shutil
