@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from subsim.tfidf.transposing import BAND, by_column
+from subsim.tfidf.transposing import BAND, WIDE, by_column
 
 
-@pytest.mark.parametrize("width", [0, 1, BAND - 1, BAND, BAND + 1, 3 * BAND, 20_000])
+@pytest.mark.parametrize("width", [0, WIDE - 1, WIDE, WIDE + 1, WIDE + BAND - 1, 100_000])
 @pytest.mark.parametrize("dtype", [np.uint64, np.float64])
 def test_it_gives_what_scipy_gives(width, dtype):
     rng = np.random.default_rng(width)

@@ -11,6 +11,7 @@ from scipy import sparse
 from subsim.hashing.keys import compiled
 
 BAND = 2048  # columns
+WIDE = 32 * BAND  # with fewer columns, SciPy's writes stay in the cache
 
 
 @compiled
@@ -48,8 +49,8 @@ def _transpose(
 
 def by_column(matrix: sparse.csr_array | sparse.csc_array) -> sparse.csc_array:
     """As `matrix.tocsc()`."""
-    if isinstance(matrix, sparse.csc_array):
-        return matrix
+    if isinstance(matrix, sparse.csc_array) or matrix.shape[1] < WIDE:
+        return matrix.tocsc()
     row_starts, columns = (np.asarray(a, np.int32) for a in (matrix.indptr, matrix.indices))
     entries = _transpose(row_starts, columns, np.asarray(matrix.data), matrix.shape[1])
     return sparse.csc_array(entries, matrix.shape)
