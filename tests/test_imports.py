@@ -25,7 +25,7 @@ ngrams.speakers ngrams.counting ngrams.collocations ngrams.adult tfidf.count_mat
 similarity.gram similarity.dimsum similarity.svd similarity.scores similarity.blend.blending
 similarity.blend.name_signals analysis.clustering analysis.map_layout analysis.disagreement
 similarity.blend.walks similarity.lift studies.change_statistics reader.axis_geometry
-hashing.keys hashing.table measures
+tfidf.transposing hashing.keys hashing.table measures
 """.split()  # noqa: SIM905
 
 
