@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -147,11 +148,12 @@ class Map:
             self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", event)
 
     def pinch(self, times):
-        """Two fingers move apart, about the middle."""
+        """Two fingers move apart, about the middle, and rest on the way."""
         area = self.browser.one("#map").rect
         x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
         for step, kind in enumerate(["touchStart", "touchMove", "touchMove"]):
             apart = 40 * times ** (step / 2)
+            time.sleep(0.2 * (step == 2))
             self._touch(kind, (x - apart, y), (x + apart, y))
         self._touch("touchEnd")
 

@@ -159,9 +159,9 @@ load(element, (data) => {
   zoom.on("zoom", (event) => {
     [view, tip.hidden] = [event.transform, true];
     redraw();
-    clearTimeout(settling);
-    settling = setTimeout(remember, 120);
   });
+  zoom.on("start", () => clearTimeout(settling));
+  zoom.on("end", () => (settling = setTimeout(remember, 120)));
   surface.call(zoom);
   resized();
   new ResizeObserver(() => String(sides()) !== String(lastSides) && resized()).observe(element);
