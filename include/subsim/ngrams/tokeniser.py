@@ -197,7 +197,8 @@ def clean_tokens(tokens: pl.Series, hidden_names: Sequence[str]) -> pl.Series:
     cleaned = _replaced(tokens.gather(odd), rules.BEFORE_FOLDING)
     cleaned = _replaced(cleaned.str.normalize("NFKC").str.to_lowercase(), rules.AFTER_FOLDING)
     cleaned = _without_names(tokens.str.to_lowercase().scatter(odd, cleaned), hidden_names)
-    return cleaned.str.extract_all(rules.WORD_OR_BREAK)
+    # Given as a column, the pattern is kept between calls. Given once, it is compiled each time.
+    return cleaned.str.extract_all(pl.repeat(rules.WORD_OR_BREAK, len(cleaned), eager=True))
 
 
 @compiled
