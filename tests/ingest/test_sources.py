@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 
 import pytest
@@ -10,9 +11,14 @@ from corpus import Built, comment, lines, write
 from homes import QUICK, ROWS
 from subsim.errors import SubsimError
 from subsim.ingest import reading
+from subsim.ingest.intake import files_given
+from subsim.ingest.limits import check_ingest
+from subsim.pipeline import open_plan
 from subsim.runtime import machine
 from subsim.sample import write_sample
+from subsim.settings import load_settings
 from subsim.status import status
+from subsim.store.plan import Request
 from subsim.tfidf import limits
 
 
@@ -166,10 +172,30 @@ def test_limits_are_refused_before_the_work(home, monkeypatch):
 def test_room_for_the_vectors_is_checked_before_counting(home, monkeypatch):
     usage = shutil.disk_usage(home.dumps)
     included = sum(not row["subreddit"].startswith("u_") for row in ROWS)
-    needed = 20 * home.held() + 50 * included
+    needed = 20 * home.held() + 5.7e9 * (included / 100e6) ** 0.75
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=needed - 1))
     with pytest.raises(SubsimError, match="MB on the disk of"):
         home.build(matrices="none")
     assert not list(home.store.root.glob("derived/ngram_pass2/*"))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=needed))
     assert "ngram_pass2" in home.build(matrices="none", until="ngram_pass2").summary.done
+
+
+@pytest.mark.parametrize(
+    ("for_release", "peak"), [(True, 19.6e9), (False, 12.1e9)], ids=["build", "ingest alone"]
+)
+def test_a_month_is_refused_unread_unless_its_measured_peak_fits(
+    tmp_path, monkeypatch, for_release, peak
+):
+    write(dump := tmp_path / "RC_2019-10.zst", ROWS)
+    os.truncate(dump, 9_940_000_000)  # sparse, so it takes no room
+    plan = open_plan(
+        load_settings(home=tmp_path / "home"), Request((dump,), "command", None, for_release)
+    )
+    dumps = files_given(plan).dumps
+    monkeypatch.setattr(machine, "memory", lambda: 4 << 30)
+    monkeypatch.setattr(machine, "free_space", lambda _: 0.98 * peak)
+    with pytest.raises(SubsimError, match="MB on the disk of"):
+        check_ingest(plan, dumps)
+    monkeypatch.setattr(machine, "free_space", lambda _: 1.02 * peak)
+    check_ingest(plan, dumps)

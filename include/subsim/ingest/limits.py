@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from subsim.dump_names import kind_in_name
 from subsim.ingest.decoding import CODECS
 from subsim.ingest.discovery import Dump
 from subsim.runtime import machine
+from subsim.store import disk_needs
 from subsim.store.plan import Plan
 
-PACKING = 10  # a dump's unpacked size, over its packed or stored size
+PACKING = 10  # a dump's unpacked size, over its packed size
 MOST_STRIPES = 8  # with more, each would spend most of its time unpacking
 LEAST_STRIPE = 4  # times a task's text, unpacked
+COMMENTS_PER_SUBREDDIT = 10_000  # to guess how many are included, before any is known
 
 
 def unpacked_size(name: str, size: int) -> int:
@@ -32,9 +35,21 @@ def count_stripes(plan: Plan, dumps: Sequence[Dump]) -> dict[Dump, int]:
     }
 
 
+def _check_disk(plan: Plan, unpacked: dict[Dump, int]) -> None:
+    """For the whole job, so that a release that cannot fit is refused before the long reading."""
+    rows = {dump: size / PACKING / disk_needs.PACKED for dump, size in unpacked.items()}
+    comments = sum(n for dump, n in rows.items() if kind_in_name(dump.path.name) != "submissions")
+    stored = disk_needs.STORED * sum(rows.values())
+    machine.require_disk((plan.store.root, stored + disk_needs.ID_LISTS * comments))
+    takes_part = plan.cohort or plan.settings.from_date or plan.settings.to_date
+    if plan.request.for_release and not takes_part:
+        counted = stored + (disk_needs.SAMPLES + disk_needs.COUNTS) * comments
+        included = min(plan.settings.top_n, int(comments / COMMENTS_PER_SUBREDDIT))
+        disk_needs.require_for_release(plan, counted, comments, included)
+
+
 def check_ingest(plan: Plan, dumps: Sequence[Dump]) -> None:
-    unpacked = _unpacked(dumps)
-    machine.require_disk((plan.store.root, sum(unpacked.values()) / PACKING))
+    _check_disk(plan, unpacked := _unpacked(dumps))
     if plan.settings.master.startswith("local"):
         window = max((size for dump, size in unpacked.items() if dump.codec == ".zst"), default=0)
         rows = min(machine.WORKING_MEMORY, max(unpacked.values()))

@@ -67,7 +67,7 @@ def require_disk(*needs: tuple[Path, float]) -> None:
         by_disk[disk] = by_disk.get(disk, 0) + size
         if by_disk[disk] > free:
             raise SubsimError(
-                f"This job needs at least {by_disk[disk] / 1e6:,.0f} MB on the disk of {folder}, "
+                f"This job needs about {by_disk[disk] / 1e6:,.0f} MB on the disk of {folder}, "
                 f"which has {free / 1e6:,.0f} MB free. Make room; `subsim prune` may help."
             )
 

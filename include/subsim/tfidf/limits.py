@@ -1,21 +1,18 @@
-"""Refuse a release that cannot fit. These are lower bounds, so one that fits is never rejected."""
+"""Refuse a release that cannot fit."""
 
 from math import comb
 
 from subsim.errors import SubsimError
 from subsim.runtime import machine
+from subsim.store import disk_needs
 from subsim.store.plan import Plan
 
 LARGEST_MATRIX = 30_000  # subreddits: 3.6 GB, and a column for each
 LARGEST_PANEL = 10_000_000  # rows
-COUNT_BYTES = 20  # in the store, for each comment
-# Vectors and their scratch files, for each comment of a month. Vocabulary grows more slowly than
-# text, so nothing is assumed of further months, or of comments beyond those that were measured.
-VECTOR_BYTES, MEASURED_COMMENTS = 50, 100_000_000
 
 
 def check_release(plan: Plan, included: int, their_comments: int) -> None:
-    matrices, matrix = len(plan.public_settings["matrices"]), 4 * included**2
+    matrices, matrix = len(plan.public_settings["matrices"]), disk_needs.matrix_bytes(included)
     if matrices and included > LARGEST_MATRIX:
         raise SubsimError(
             f"A full matrix of {included:,} subreddits would take {matrix / 1e9:.1f} GB; the limit "
@@ -25,13 +22,11 @@ def check_release(plan: Plan, included: int, their_comments: int) -> None:
     counted = plan.phrase_list and plan.phrase_list.done
     months = plan.uncounted() if counted else plan.months["comments"]
     sizes = {name: its.summary()["facts"]["kept"] for name, its in plan.months["comments"].items()}
-    counts = COUNT_BYTES * sum(sizes[month] for month in months)
-    vectors = VECTOR_BYTES * min(their_comments, max(sizes.values()), MEASURED_COMMENTS)
-    unscored = not (counted and plan.similarity.done)
-    machine.require_disk(
-        (plan.store.root, counts + unscored * (vectors + matrices * matrix)),
-        (plan.settings.output, matrices * matrix),
-    )
+    counts = disk_needs.COUNTS * sum(sizes[month] for month in months)
+    if counted and plan.similarity.done:
+        machine.require_disk((plan.store.root, counts), (plan.settings.output, matrices * matrix))
+    else:
+        disk_needs.require_for_release(plan, counts, their_comments, included)
 
 
 def check_panel(subreddits: int, periods: int) -> None:
