@@ -41,15 +41,16 @@ def _check_disk(plan: Plan, unpacked: dict[Dump, int]) -> None:
     comments = sum(n for dump, n in rows.items() if kind_in_name(dump.path.name) != "submissions")
     stored = disk_needs.STORED * sum(rows.values())
     machine.require_disk((plan.store.root, stored + disk_needs.ID_LISTS * comments))
-    takes_part = plan.cohort or plan.settings.from_date or plan.settings.to_date
-    if plan.request.for_release and not takes_part:
+    is_narrowed = plan.cohort or plan.settings.from_date or plan.settings.to_date
+    if plan.request.for_release and not is_narrowed:
         counted = stored + (disk_needs.SAMPLES + disk_needs.COUNTS) * comments
         included = min(plan.settings.top_n, int(comments / COMMENTS_PER_SUBREDDIT))
         disk_needs.require_for_release(plan, counted, comments, included)
 
 
 def check_ingest(plan: Plan, dumps: Sequence[Dump]) -> None:
-    _check_disk(plan, unpacked := _unpacked(dumps))
+    unpacked = _unpacked(dumps)
+    _check_disk(plan, unpacked)
     if plan.settings.master.startswith("local"):
         window = max((size for dump, size in unpacked.items() if dump.codec == ".zst"), default=0)
         rows = min(machine.WORKING_MEMORY, max(unpacked.values()))

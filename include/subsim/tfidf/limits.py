@@ -21,8 +21,8 @@ def check_release(plan: Plan, included: int, their_comments: int) -> None:
         )
     counted = plan.phrase_list and plan.phrase_list.done
     months = plan.uncounted() if counted else plan.months["comments"]
-    sizes = {name: its.summary()["facts"]["kept"] for name, its in plan.months["comments"].items()}
-    counts = disk_needs.COUNTS * sum(sizes[month] for month in months)
+    uncounted = sum(plan.months["comments"][month].summary()["facts"]["kept"] for month in months)
+    counts = disk_needs.COUNTS * uncounted
     if counted and plan.similarity.done:
         machine.require_disk((plan.store.root, counts), (plan.settings.output, matrices * matrix))
     else:
